@@ -1,0 +1,5 @@
+"""Learn whether an EM implementation is right, and see why not."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,37 @@
+"""The command line. Exit status 0 is verified, 1 a fault found, 2 a wrong input or call."""
+
+import sys
+
+import typer
+
+from emverify.cli import audit, bleu, check, init, perplexity, prove, train
+from emverify.cli.common import print_json
+
+app = typer.Typer(
+    help="Learn whether an EM implementation is right, and see why not.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    check.check,
+    init.init,
+    prove.prove,
+    audit.audit,
+    train.train,
+    bleu.bleu,
+    perplexity.perplexity,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. A `ValueError` or an `OSError` is the user's input: one message, status 2."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        if "--json" in sys.argv:
+            print_json({"ok": False, "error": str(error)})
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,13 @@
+"""What the package raises for input that it cannot use. Each is a `ValueError`."""
+
+
+class ModelError(ValueError):
+    """The numbers or the text do not describe a model."""
+
+
+class ImpossibleError(ValueError):
+    """A sentence has probability 0, so it has no posterior, no counts and no best tree."""
+
+
+class TooLargeError(ValueError):
+    """The request is past a stated limit. The message gives the estimate and the way forward."""
