@@ -1,0 +1,1 @@
+"""The file formats: lines of text, corpora, models and training traces."""
