@@ -1,0 +1,1 @@
+"""Exact BLEU, cross-entropy and perplexity."""

@@ -1,0 +1,70 @@
+"""Exact average cross-entropy ACE = −(1/N) Σ log_b p and perplexity PPL = (Π p)^(−1/N)."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import sympy
+
+from formal.metrics.powers import Expr, Powers, exact, logarithm, product
+from formal.models.metrics import check_base
+
+
+def perplexity_of(probs: Iterable[Any]) -> Expr:
+    """(Π p)^(−1/N) over all N tokens. `probs` holds each sentence's token probabilities."""
+    return _perplexity(_token_powers(probs))
+
+
+def cross_entropy_of(probs: Iterable[Any], base: Any = sympy.E) -> Expr:
+    """−(1/N) Σ log_base p over all N tokens, in nats unless `base` is given."""
+    return _cross_entropy(_token_powers(probs), base)
+
+
+def _perplexity(powers: Powers) -> Expr:
+    return sympy.oo if 0 in powers else product(powers.items())
+
+
+def _cross_entropy(powers: Powers, base: Any) -> Expr:
+    check_base(base)
+    if 0 in powers:
+        return sympy.oo * sympy.sign(sympy.log(exact(base)))
+    return logarithm(powers.items(), exact(base))
+
+
+def _token_powers(probs: Iterable[Any]) -> Powers:
+    """The exponent of each probability in the perplexity."""
+    if isinstance(probs, str):
+        raise ValueError("probs must hold each sentence's token probabilities, not be a string")
+    counts: Counter[Expr] = Counter()
+    for (_, value), count in Counter((type(p), p) for p in _flatten(probs)).items():
+        counts[_probability(value)] += count
+    return _exponents(counts, counts.total())
+
+
+def _exponents(counts: Mapping[Expr, Any], events: Any) -> Powers:
+    if events == 0:
+        raise ValueError("there are no tokens to average over")
+    events = exact(events)
+    return {p: -count / events for p, count in counts.items()}
+
+
+def _flatten(values: Any) -> Iterator[Any]:
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if isinstance(values, Mapping):
+        raise ValueError("probs must hold each sentence's token probabilities, not a mapping")
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        yield values
+    else:
+        for value in values:
+            yield from _flatten(value)
+
+
+def _probability(value: Any) -> Expr:
+    p = exact(value)
+    if not (0 <= p.p <= p.q if p.is_Rational else _may_be_probability(p)):
+        raise ValueError(f"a probability must be from 0 to 1, not {value}")
+    return p
+
+
+def _may_be_probability(p: Expr) -> bool:
+    return not (p is sympy.nan or p.is_real is False or p.is_negative or (p - 1).is_positive)

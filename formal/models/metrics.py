@@ -1,0 +1,158 @@
+"""BLEU's options, statistics and result: plain data that both layers share."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from formal.models.errors import TooLargeError
+
+Number = TypeVar("Number")
+Tokenizer = str | Callable[[str], Any] | None
+
+MAX_ORDER = 100
+MAX_WEIGHT = 100
+SMOOTHING_VALUES = {"none": None, "floor": 0.1, "add-k": 1, "exp": None}
+REFERENCE_LENGTHS = ("closest", "shortest", "closest-first")
+
+
+class BleuStatistics(NamedTuple):
+    """The integers that decide BLEU, summed over a corpus. Order n is at index n − 1."""
+
+    matches: tuple[int, ...]
+    totals: tuple[int, ...]
+    hypothesis_length: int
+    reference_length: int
+
+
+@dataclass(frozen=True)
+class Bleu(Generic[Number]):
+    """A BLEU score in [0, 1] and its parts. The precisions are those after smoothing."""
+
+    score: Number
+    precisions: tuple[Number, ...]
+    brevity_penalty: Number
+    statistics: BleuStatistics
+    signature: str
+
+    def __float__(self) -> float:
+        return float(self.score)  # type: ignore[arg-type]
+
+
+class BleuOptions(NamedTuple):
+    """Every convention that a score depends on. `bleu_options` builds and checks one."""
+
+    max_order: int
+    weights: tuple[Any, ...] | None
+    smoothing: str
+    smoothing_value: Any
+    effective_order: bool
+    reference_length: str
+    tokenize: Tokenizer
+    lowercase: bool
+
+    def signature(self, reference_counts: Iterable[int], *, has_text: bool) -> str:
+        """The conventions on one line. `tok:given` says that all sentences were token lists."""
+        counts = set(reference_counts)
+        references = counts.pop() if len(counts) == 1 else "var"
+        tokenizer = getattr(self.tokenize, "__name__", self.tokenize) if has_text else "given"
+        value = "" if self.smoothing_value is None else f"[{self.smoothing_value}]"
+        weights = "uniform" if self.weights is None else ",".join(map(str, self.weights))
+        return (
+            f"nrefs:{references}|case:{'lc' if self.lowercase else 'mixed'}|tok:{tokenizer}"
+            f"|order:{self.max_order}|weights:{weights}|smooth:{self.smoothing}{value}"
+            f"|eff:{'yes' if self.effective_order else 'no'}|reflen:{self.reference_length}"
+        )
+
+
+def bleu_options(
+    max_order: int = 4,
+    weights: Iterable[Any] | None = None,
+    smoothing: str | None = None,
+    smoothing_value: Any = None,
+    effective_order: bool = False,
+    reference_length: str = "closest",
+    tokenize: Tokenizer = "13a",
+    lowercase: bool = False,
+) -> BleuOptions:
+    """Check the keywords of `bleu` and fill in their defaults. Weights set the order."""
+    if weights is not None:
+        weights = _checked_weights(weights, max_order)
+        max_order = len(weights)
+    _check_order(max_order)
+    smoothing = "none" if smoothing is None else smoothing
+    check_choice("smoothing", smoothing, tuple(SMOOTHING_VALUES))
+    check_choice("reference_length", reference_length, REFERENCE_LENGTHS)
+    return BleuOptions(
+        int(max_order),
+        weights,
+        smoothing,
+        _checked_smoothing_value(smoothing, smoothing_value),
+        effective_order,
+        reference_length,
+        tokenize or "none",
+        lowercase,
+    )
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_base(base: Any) -> None:
+    """Refuse a number that is no base of a logarithm."""
+    value = _approximate("base", base)
+    if value is not None and (value == 1 or not 0 < value < math.inf):
+        raise ValueError(f"the base of a logarithm must be positive and not 1, but is {base}")
+
+
+def as_float(value: Any) -> float:
+    """A number, or a string such as "1/3", as a float."""
+    if isinstance(value, str) and "/" in value:
+        numerator, _, denominator = value.partition("/")
+        return float(numerator) / float(denominator) if float(denominator) else math.nan
+    return float(value)
+
+
+def _approximate(name: str, value: Any) -> float | None:
+    """The value as a float, or None if it has symbols."""
+    if getattr(value, "free_symbols", None):
+        return None
+    try:
+        return as_float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{name} must be a number, not {value!r}") from None
+
+
+def _check_order(order: Any) -> None:
+    if not hasattr(order, "__index__") or order < 1:
+        raise ValueError(f"the n-gram order must be a positive integer, not {order!r}")
+    if order > MAX_ORDER:
+        raise TooLargeError(f"the n-gram order is {order}, and the limit is {MAX_ORDER}")
+
+
+def _checked_weights(weights: Iterable[Any], max_order: int) -> tuple[Any, ...]:
+    if isinstance(weights, str) or not isinstance(weights, Iterable):
+        raise ValueError(f"weights must list a number for each order, not be {weights!r}")
+    weights = tuple(weights)
+    if max_order not in (4, len(weights)):
+        raise ValueError(f"max_order is {max_order}, but there are {len(weights)} weights")
+    values = [_approximate("a weight", weight) for weight in weights]
+    if not all(value is None or 0 <= value <= MAX_WEIGHT for value in values):
+        raise ValueError(f"each weight must be from 0 to {MAX_WEIGHT}, but they are {weights}")
+    if all(value == 0 for value in values):
+        raise ValueError("at least one weight must be positive")
+    return weights
+
+
+def _checked_smoothing_value(smoothing: str, value: Any) -> Any:
+    default = SMOOTHING_VALUES[smoothing]
+    if value is None:
+        return default
+    if default is None:
+        raise ValueError(f"a smoothing value goes with floor or add-k, not with {smoothing}")
+    number, most = _approximate("the smoothing value", value), 1 if smoothing == "floor" else 10**9
+    if number is not None and not 0 <= number <= most:
+        raise ValueError(f"the value for {smoothing} must be from 0 to {most:,}, not {value}")
+    return value

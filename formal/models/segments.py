@@ -1,0 +1,123 @@
+"""The input of BLEU: hypotheses aligned with their references, and sacrebleu's tokenisers."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+from formal.models.metrics import BleuOptions, Tokenizer, check_choice
+
+Tokens = Sequence[Hashable]
+Sentence = str | Tokens
+
+# sacrebleu's SentencePiece tokenisers download a model, so they are not offered by name.
+TOKENIZERS = ("13a", "none", "intl", "char", "zh", "ja-mecab", "ko-mecab")
+
+
+class Segments(NamedTuple):
+    """Each segment is a hypothesis followed by its references. `kinds` are the sentences' types."""
+
+    segments: list[Sequence[Sentence]]
+    kinds: set[type]
+
+    def signature(self, options: BleuOptions) -> str:
+        counts = [size - 1 for size in set(map(len, self.segments))]
+        return options.signature(counts, has_text=str in self.kinds)
+
+
+def align(hypotheses: Iterable[Any], references: Iterable[Any]) -> Segments:
+    """Pair `hypotheses[i]` with `references[i]`, or say what is wrong with their shape."""
+    hypotheses, references = _listed(hypotheses, "hypotheses"), _listed(references, "references")
+    _check_counts(hypotheses, references)
+    if set(map(type, references)) <= {list, tuple} and all(references):
+        segments: list[Sequence[Sentence]]
+        segments = [(first, *rest) for first, rest in zip(hypotheses, references, strict=True)]
+        kinds = set(map(type, chain.from_iterable(segments)))
+        if kinds == {str} or kinds <= {list, tuple}:
+            return Segments(segments, kinds)
+    segments = list(map(_segment, hypotheses, references, range(len(hypotheses))))
+    return Segments(segments, set(map(type, chain.from_iterable(segments))))
+
+
+def splitter(options: BleuOptions) -> Callable[[Sentence], Tokens]:
+    """The function from a sentence to its tokens. A token list is never split again."""
+    split, lowercase = tokenizer(options.tokenize), options.lowercase
+
+    def tokens(sentence: Sentence) -> Tokens:
+        if isinstance(sentence, str):
+            return split(sentence.lower() if lowercase else sentence)
+        return [_lower(word) for word in sentence] if lowercase else sentence
+
+    return tokens
+
+
+def tokenizer(choice: Tokenizer) -> Callable[[str], list[Any]]:
+    """A tokeniser by name, or the user's own, which gives tokens or a line of spaced tokens."""
+    if choice == "none":
+        return str.split
+    if not callable(choice):
+        check_choice("tokenize", choice, TOKENIZERS)
+
+    def split(line: str) -> list[Any]:
+        tokens = (choice if callable(choice) else _sacrebleu_tokenizer(choice))(line.rstrip())
+        return tokens.split() if isinstance(tokens, str) else list(tokens)
+
+    return split
+
+
+@cache
+def _sacrebleu_tokenizer(name: str) -> Any:
+    from sacrebleu.metrics import BLEU
+
+    try:
+        return BLEU(tokenize=name).tokenizer
+    except RuntimeError as error:  # MeCab is not installed; the message says how to get it
+        raise ValueError(" ".join(str(error).split())) from None
+
+
+def _lower(word: Hashable) -> Hashable:
+    return word.lower() if isinstance(word, str) else word
+
+
+def _listed(items: Any, name: str) -> list[Any]:
+    if type(items) is list:
+        return items
+    if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
+        raise ValueError(f"{name} must be a list, not of type {type(items).__name__}")
+    return list(items.tolist() if hasattr(items, "tolist") else items)  # tensors hash by identity
+
+
+def _check_counts(hypotheses: list[Any], references: list[Any]) -> None:
+    if len(hypotheses) != len(references):
+        message = (
+            f"there are {len(hypotheses)} hypotheses but {len(references)} lists of references: "
+            "references[i] lists the references of hypothesis i"
+        )
+        if {len(r) if isinstance(r, list | tuple) else -1 for r in references} == {len(hypotheses)}:
+            message += ". These look like one list per stream; pass list(zip(*references))"
+        raise ValueError(message)
+    if not hypotheses:
+        raise ValueError("there are no hypotheses to score")
+
+
+def _segment(hypothesis: Any, references: Any, i: int) -> list[Sentence]:
+    hypothesis = _sentence(hypothesis, f"hypotheses[{i}]")
+    if isinstance(references, str | Set):
+        references = [references] if isinstance(references, str) else list(references)
+    listed = _listed(references, f"references[{i}]")
+    if not listed:
+        raise ValueError(f"references[{i}] is empty: each hypothesis needs a reference")
+    if not isinstance(hypothesis, str) and len(listed) > 1 and all(map(_is_word, listed)):
+        raise ValueError(
+            f"references[{i}] looks like one list of tokens, but must list references: "
+            "wrap it in another list"
+        )
+    return [hypothesis, *(_sentence(r, f"references[{i}][{j}]") for j, r in enumerate(listed))]
+
+
+def _sentence(sentence: Any, name: str) -> Sentence:
+    return str(sentence) if isinstance(sentence, str) else _listed(sentence, name)
+
+
+def _is_word(item: Any) -> bool:
+    return len(item.split()) <= 1 if isinstance(item, str) else isinstance(item, int)
