@@ -1,0 +1,12 @@
+from .models import HMM as HMM
+from .models import PCFG as PCFG
+from .models import Bigram as Bigram
+from .models import Corpus as Corpus
+from .models import ImpossibleError as ImpossibleError
+from .models import Marker as Marker
+from .models import Model as Model
+from .models import ModelError as ModelError
+from .models import TooLargeError as TooLargeError
+from .models import Tree as Tree
+from .models import TreeGrammar as TreeGrammar
+from .models import Word as Word

@@ -1,0 +1,202 @@
+"""Bigram models, stored sparsely."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from formal.models.corpus import Corpus, words_of
+from formal.models.errors import ModelError
+from formal.models.events import Event, Events, numbering
+from formal.models.grammar import Rule, TreeGrammar, check_size
+from formal.models.labels import BOUNDARY, Marker, Word, show
+from formal.models.model import Model
+from formal.models.rows import read_table
+from formal.models.table import Array, Parameters, objects
+from formal.models.trees import Tree
+from formal.models.values import exact
+
+UNKNOWN, UNSEEN = Marker.UNKNOWN, Marker.UNSEEN
+
+
+class _Sparse(Parameters):
+    """The outcomes that a row does not list share its `UNSEEN` entry equally, if it has one."""
+
+    def unlisted(self, b: Any) -> int:
+        return len(self.events.rows) - len(self.events.rows[b]) + 1
+
+    def __getitem__(self, event: Event) -> Any:
+        rows = self.events.rows
+        if UNKNOWN in rows:
+            event = tuple(v if v in rows or v is UNSEEN else UNKNOWN for v in event)  # type: ignore[assignment]
+        if event in self or (UNSEEN, event[1]) not in self:
+            return super().__getitem__(event)
+        return super().__getitem__((UNSEEN, event[1])) / self.unlisted(event[1])
+
+
+class Bigram(Model):
+    """`b[word][next]`, in which "#" is the sentence boundary and `Word("#")` the word.
+
+    >>> Bigram.from_corpus(["Alice sees Bob", "Alice likes cake"]).q["sees", "Alice"]
+    Fraction(1, 2)
+    """
+
+    q: _Sparse
+
+    def __init__(self, b: Mapping[Any, Mapping[Any, Any]]) -> None:
+        if not isinstance(b, Mapping) or BOUNDARY not in b:
+            raise ModelError('b must map words to rows, and have a row "#" for the first word')
+        q = read_table(b, self.row_name)
+        for word, before in q:
+            if word not in b and word is not UNSEEN:
+                raise ModelError(f"{self.row_name(before)} leads to {show(word)}, which has no row")
+            if word is UNSEEN and len(b[before]) > len(b):
+                raise ModelError(f"{self.row_name(before)} lists every word, so none is unseen")
+        vars(self).update(q=_Sparse(q.events, q.array))
+
+    @classmethod
+    def from_corpus(cls, corpus: Any, *, add_k: Any = 0) -> Self:
+        """b(w'|w) = (count(w w') + k) / (count(w) + k·V), the relative frequency if k = 0.
+
+        With k > 0, V counts the words, the boundary and one class for all unknown words.
+        """
+        k = exact(add_k)
+        counts = _counts(Corpus.of(corpus))
+        if k != 0:
+            counts[UNKNOWN] = {}
+        if BOUNDARY not in counts:
+            raise ModelError("the corpus is empty")
+        rows, values = {}, list[Any]()
+        for b, row in counts.items():
+            total = sum(row.values()) + k * len(counts)
+            if k != 0:
+                unseen = {UNSEEN: k * (len(counts) - len(row))}
+                row = {a: count + k for a, count in row.items()} | unseen
+            rows[b] = numbering(row)
+            values += [count / total for count in row.values()]
+        return cls.__new__(cls)._with(q=_Sparse(Events(rows), objects(values)))
+
+    @classmethod
+    def symbolic(cls, words: Any) -> Self:
+        """A free symbol b(w'|w) for each pair of words, the boundary among them."""
+        labels = [BOUNDARY, *map(_escaped, dict.fromkeys(words_of(words)))]
+        return cls(dict.fromkeys(labels, dict.fromkeys(labels, Fraction(1, len(labels))))).free()
+
+    @property
+    def words(self) -> tuple[Any, ...]:
+        """The vocabulary."""
+        return tuple(_bare(b) for b in self.q.events.rows if b not in (BOUNDARY, UNKNOWN))
+
+    def label(self, word: Any) -> Any:
+        """What stands for a word of a text in the events."""
+        label, rows = _escaped(word), self.q.events.rows
+        return UNKNOWN if label not in rows and UNKNOWN in rows else label
+
+    def bigrams(self, x: Any) -> list[Event]:
+        """The events (word, word before) of a sentence, its end included."""
+        labels = [BOUNDARY, *map(self.label, words_of(x)), BOUNDARY]
+        return [(a, b) for b, a in pairwise(labels)]
+
+    def H(self, x: Any) -> TreeGrammar:
+        """One chain, for nothing is hidden. State i predicts word i."""
+        events = self.bigrams(x)
+        rules = [Rule(i, e, (i + 1,) * (i + 1 < len(events))) for i, e in enumerate(events)]
+        return TreeGrammar(0, (rule for rule in rules if rule[1][1] in self.q.events.rows))  # type: ignore[index]
+
+    @property
+    def K(self) -> TreeGrammar:
+        """w → (w',w)(w'), and w → (#,w)."""
+        rows = self.q.events.rows
+        events = [(a, b) for a, b in self.q if a is not UNSEEN]
+        if _is_smoothed(self.q.events):
+            check_size(len(rows) ** 2)
+            events = [(a, b) for b in rows for a in rows]
+        return TreeGrammar(BOUNDARY, (Rule(b, (a, b), (a,) * (a != BOUNDARY)) for a, b in events))
+
+    def covering(self, corpus: Corpus) -> Self:
+        return self.listing(e for x in corpus for e in self.bigrams(x))
+
+    def listing(self, events: Any) -> Self:
+        """An equal model that lists these events, taking their share out of `UNSEEN`."""
+        q, new = self.q, dict[Any, dict[Any, Any]]()
+        if not q.events.prepared(_is_smoothed):
+            return self
+        for a, b in events:
+            if (a, b) not in q and (UNSEEN, b) in q and a in q.events.rows:
+                row = new[b] if b in new else new.setdefault(b, q.row(b))
+                row[a] = q[a, b]
+        for b, row in new.items():
+            left = len(q.events.rows) - len(row) + 1
+            row[UNSEEN] = q[UNSEEN, b] * left / q.unlisted(b)
+            if not left:
+                del row[UNSEEN]
+        rows = {b: numbering(new[b]) if b in new else row for b, row in q.events.rows.items()}
+        parts = [list(new[b].values()) if b in new else q.array[q.events.span(b)] for b in rows]
+        values = np.fromiter((p for part in parts for p in part), dtype=q.array.dtype)
+        return self._with(q=_Sparse(Events(rows), values)) if new else self
+
+    def pseudo_counts(self, prior: Any) -> Any:
+        """One number is given to each outcome, so `UNSEEN` gets it for all that it stands for."""
+        counts = super().pseudo_counts(prior)
+        if isinstance(counts, np.ndarray) or counts == 0:
+            return counts
+        return objects(counts * (self.q.unlisted(b) if a is UNSEEN else 1) for a, b in self.q)
+
+    def pi1(self, tree: Tree) -> tuple[Any, ...]:
+        return tuple(_bare(a) for a, _ in tree.events[:-1])
+
+    def length(self, x: Any) -> int:
+        return len(words_of(x)) + 1
+
+    def row_name(self, b: Any) -> str:
+        return f"row {show(b)} of b"
+
+    def event_name(self, event: Event) -> str:
+        return f"b({show(event[0])}|{show(event[1])})"
+
+    def _why(self, x: Any, position: int | None) -> str:
+        i, event = next((i, e) for i, e in enumerate(self.bigrams(x), 1) if self.q[e] == 0)
+        where = "its end" if event[0] == BOUNDARY else f"word {i}, {_bare(event[0])!r}"
+        return f"{self.event_name(event)} is 0 at {where} (from_corpus smooths with add_k)"
+
+    def _structure(self) -> Any:
+        return None
+
+
+def _is_smoothed(events: Events) -> bool:
+    return any(UNSEEN in row for row in events.rows.values())
+
+
+def _escaped(word: Any) -> Any:
+    return Word(word) if isinstance(word, str) and word == BOUNDARY else word
+
+
+def _bare(label: Any) -> Any:
+    return label.text if isinstance(label, Word) else label
+
+
+def pairs(corpus: Corpus) -> tuple[list[Event], Array]:
+    """The corpus's distinct (word, word before), and which one each word and each end is."""
+    words, ids, offsets = corpus.encoded
+    labels = [BOUNDARY, *map(_escaped, words)]
+    chain = np.insert(ids.astype(np.int64) + 1, offsets, 0)
+    codes, which = np.unique(chain[:-1] * len(labels) + chain[1:], return_inverse=True)
+    before, after = (part.tolist() for part in np.divmod(codes, len(labels)))
+    return [(labels[a], labels[b]) for a, b in zip(after, before, strict=True)], which
+
+
+def _counts(corpus: Corpus) -> dict[Any, dict[Any, Any]]:
+    events, which = corpus.prepared(pairs)
+    if set(corpus.weights) <= {1}:
+        totals: Any = np.bincount(which).tolist()
+    else:
+        totals = np.zeros(len(events), dtype=object)
+        np.add.at(
+            totals, which, np.repeat(objects(corpus.weights), np.diff(corpus.encoded.offsets) + 1)
+        )
+    rows: dict[Any, dict[Any, Any]] = {}
+    for (a, b), count in zip(events, totals, strict=True):
+        rows.setdefault(b, {})[a] = count
+    return rows

@@ -1,0 +1,142 @@
+"""A weighted corpus, and its encoding as word numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+from fractions import Fraction
+from functools import cached_property
+from itertools import chain, count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formal.models.errors import ModelError
+from formal.models.events import Frozen
+from formal.models.labels import shorten
+from formal.models.values import exact, to_float
+
+
+def words_of(sentence: Any) -> tuple[Any, ...]:
+    """The words of a sentence: a sequence of hashable words, or a string split at white space."""
+    if isinstance(sentence, str):
+        return tuple(sentence.split())
+    try:
+        if isinstance(sentence, Mapping | Set):
+            raise TypeError
+        words = tuple(sentence.tolist() if hasattr(sentence, "tolist") else sentence)
+        hash(words)
+    except TypeError:
+        raise ValueError(
+            f"{shorten(repr(sentence))} is not a sentence: a sentence is a string or a flat"
+            " sequence of hashable words, and a corpus is a list of sentences"
+        ) from None
+    return words
+
+
+class Encoded(NamedTuple):
+    """Sentence k is `words[i] for i in ids[offsets[k] : offsets[k + 1]]`."""
+
+    words: tuple[Any, ...]
+    ids: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+
+
+class Corpus(Frozen):
+    """Sentences x with weights c(x): from an iterable, or a mapping from sentence to weight.
+
+    Sentences of weight 0 are left out. The words are numbered once, on first use.
+
+    >>> Corpus({"Alice sees Bob": 2, "Bob sees": "1/2"})
+    Corpus(2 sentences)
+    """
+
+    sentences: tuple[Any, ...]
+    _weights: tuple[Any, ...] | None
+
+    def __init__(self, sentences: Any) -> None:
+        weights = None
+        if isinstance(sentences, Corpus):
+            sentences, weights = sentences.sentences, sentences._weights
+        elif isinstance(sentences, Mapping):
+            kept = {x: c for x, given in sentences.items() if (c := _weight(x, given)) != 0}
+            sentences, weights = kept, tuple(kept.values())
+        elif isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
+            raise ValueError(f"a corpus is a list of sentences: write [{shorten(repr(sentences))}]")
+        vars(self).update(sentences=tuple(map(_snapshot, sentences)), _weights=weights)
+
+    @classmethod
+    def of(cls, corpus: Any) -> "Corpus":
+        """`corpus` itself if it is a `Corpus` already."""
+        return corpus if isinstance(corpus, Corpus) else cls(corpus)
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.sentences)
+
+    def __repr__(self) -> str:
+        return f"Corpus({len(self):,} sentence{'s' * (len(self) != 1)})"
+
+    @property
+    def weights(self) -> tuple[Any, ...]:
+        """c(x) for each sentence, exactly."""
+        return self._weights or (Fraction(1),) * len(self)
+
+    @cached_property
+    def float_weights(self) -> NDArray[np.float64]:
+        """c(x) for each sentence, in float64."""
+        weights = self._weights
+        return np.array(list(map(to_float, weights))) if weights else np.ones(len(self))
+
+    def name(self, k: int) -> str:
+        """How an error names sentence k (from 0). People count from 1."""
+        x = self.sentences[k]
+        text = " ".join(map(str, x[:40])) if isinstance(x, tuple | np.ndarray) else x
+        numbered = self._weights is None and len(self) > 1
+        return f"{f'sentence {k + 1}' if numbered else 'the sentence'} {shorten(repr(text))}"
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        """The sentences as one array of word numbers."""
+        if self.sentences and all(map(_is_small_integers, self.sentences)):
+            sentences: Any = self.sentences
+            flat = np.concatenate(sentences, dtype=np.intp, casting="unsafe")
+            present = np.bincount(flat) > 0
+            words = tuple(np.flatnonzero(present).tolist())
+            ids = (np.cumsum(present, dtype=np.int32) - 1)[flat]
+        else:
+            sentences = list(map(words_of, self.sentences))
+            index: dict[Any, int] = defaultdict(count().__next__)
+            ids = np.fromiter(map(index.__getitem__, chain.from_iterable(sentences)), np.int32)
+            words = tuple(index)
+        return Encoded(words, ids, np.cumsum([0, *map(len, sentences)], dtype=np.int64))
+
+    def numbered(self, index: Mapping[Any, int]) -> NDArray[np.int32]:
+        """`encoded.ids` in a model's own numbering, with −1 for a word outside it."""
+        last = vars(self).get("_numbered")
+        if last is None or last[0] is not index:
+            own = np.array([index.get(word, -1) for word in self.encoded.words], dtype=np.int32)
+            last = vars(self)["_numbered"] = (index, own[self.encoded.ids])
+        return last[1]
+
+
+def _weight(sentence: Any, weight: Any) -> Any:
+    try:
+        return exact(weight)
+    except ModelError as error:
+        raise ValueError(f"the weight of {shorten(repr(sentence))}: {error}") from None
+
+
+def _snapshot(x: Any) -> Any:
+    """A copy that later changes to the caller's list or array do not reach."""
+    if isinstance(x, str | tuple):
+        return x
+    if hasattr(x, "__array__") and np.ndim(x):
+        return np.asarray(x).copy()
+    return tuple(x) if isinstance(x, list | Iterator) else x
+
+
+def _is_small_integers(x: Any) -> bool:
+    integers = isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "iu"
+    return integers and bool((x.astype(np.uint64, copy=False) < 2**22).all())

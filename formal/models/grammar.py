@@ -1,0 +1,174 @@
+"""Regular tree grammars: K, which generates all hidden trees, and H(x), those that yield x."""
+
+import graphlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from formal.models.display import escape
+from formal.models.errors import ModelError, TooLargeError
+from formal.models.events import Event, Frozen
+from formal.models.labels import shorten, show
+from formal.models.trees import Tree
+
+MAX_RULES = 5_000_000
+MAX_SHOWN = 200
+
+
+class Rule(NamedTuple):
+    """state → event(children). With the event None it weighs 1 and adds no node to the tree."""
+
+    state: Any
+    event: Event | None
+    children: tuple[Any, ...] = ()
+
+    def __str__(self) -> str:
+        children = ", ".join(map(show, self.children))
+        if self.event is None:
+            return f"{show(self.state)} → {children or 'ε'}"
+        return f"{show(self.state)} → {show(self.event)}" + (f"({children})" if children else "")
+
+
+def productive(rules: Sequence[Any]) -> list[Any]:
+    """The rules (state, _, children) that some finite derivation starts with."""
+    missing = [len(children) for _, _, children in rules]
+    waiting = defaultdict(list)
+    for k, (_, _, children) in enumerate(rules):
+        for child in children:
+            waiting[child].append(k)
+    ready = [k for k, count in enumerate(missing) if not count]
+    while ready:
+        for k in waiting.pop(rules[ready.pop()][0], ()):
+            missing[k] -= 1
+            if not missing[k]:
+                ready.append(k)
+    return [rule for rule, count in zip(rules, missing, strict=True) if not count]
+
+
+class TreeGrammar(Frozen):
+    """A start state and rules `(state, event, children)`; `children` may be left out.
+
+    >>> TreeGrammar("s", [("s", ("a", "b"), ["s"]), ("s", ("c", "b"))])
+    s → (a,b)(s)
+    s → (c,b)
+    """
+
+    start: Any
+    rules: tuple[Rule, ...]
+
+    def __init__(self, start: Any, rules: Iterable[Any]) -> None:
+        vars(self).update(start=start, rules=tuple(map(_rule, rules)))
+
+    @classmethod
+    def unfold(cls, start: Any, expand: Callable[[Any], Iterable[Any]]) -> "TreeGrammar":
+        """The states that `start` reaches, where `expand(state)` gives (event, children) pairs."""
+        states, seen, rules = [start], {start}, []
+        for state in states:
+            for event, children in expand(state):
+                rules.append(Rule(state, event, tuple(children)))
+                for child in children:
+                    if child not in seen:
+                        seen.add(child)
+                        states.append(child)
+            check_size(len(rules))
+        return cls(start, rules)
+
+    @cached_property
+    def by_state(self) -> dict[Any, list[Rule]]:
+        """The rules of each state that is named anywhere."""
+        found: dict[Any, list[Rule]] = {self.start: []}
+        for rule in self.rules:
+            found.setdefault(rule.state, []).append(rule)
+        return found | {s: [] for rule in self.rules for s in rule.children if s not in found}
+
+    def trimmed(self, keep: Callable[[Event], bool] = lambda _: True) -> "TreeGrammar":
+        """The rules that occur in a tree whose events all pass `keep`."""
+        kept = productive([rule for rule in self.rules if rule.event is None or keep(rule.event)])
+        live = TreeGrammar(self.start, kept).by_state
+        return TreeGrammar.unfold(self.start, lambda state: [rule[1:] for rule in live[state]])
+
+    @cached_property
+    def is_cyclic(self) -> bool:
+        """Whether a state can occur below itself."""
+        below = {
+            s: [c for rule in rules for c in rule.children] for s, rules in self.by_state.items()
+        }
+        try:
+            graphlib.TopologicalSorter(below).prepare()
+        except graphlib.CycleError:
+            return True
+        return False
+
+    def derivations(self) -> Iterator[list[Rule]]:
+        """Each derivation, as its rules in preorder; the shortest first if there is no last."""
+        grammar = self.trimmed()
+        agenda: deque[Any] = deque([(None, (self.start, None))])  # linked lists: rules, open states
+        while agenda:
+            used, pending = agenda.popleft() if grammar.is_cyclic else agenda.pop()
+            if pending is None:
+                yield _unlinked(used)
+                continue
+            rules = grammar.by_state[pending[0]]
+            for rule in rules if grammar.is_cyclic else reversed(rules):
+                rest = pending[1]
+                for child in reversed(rule.children):
+                    rest = (child, rest)
+                agenda.append(((rule, used), rest))
+            check_size(len(agenda))
+
+    def trees(self) -> Iterator[Tree]:
+        """The tree of each derivation."""
+        return (Tree(nodes_of(derivation)) for derivation in self.derivations())
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.rules))
+
+    def __repr__(self) -> str:
+        more = [f"… {len(self) - MAX_SHOWN:,} more"] if len(self) > MAX_SHOWN else []
+        return "\n".join([*map(str, self.rules[:MAX_SHOWN]), *more]) or "(no rules)"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+
+def nodes_of(derivation: Sequence[Rule]) -> tuple[tuple[Event, int], ...]:
+    """The (event, rank) nodes of a derivation. A rule with no event hands its children up."""
+    nodes, widths = [], list[int]()
+    for _, event, children in reversed(derivation):
+        rank = sum(widths.pop() for _ in children)
+        widths.append(rank if event is None else 1)
+        if event is not None:
+            nodes.append((event, rank))
+    return tuple(reversed(nodes))
+
+
+def check_size(rules: int) -> None:
+    """Refuse a grammar that is too large to write out."""
+    if rules > MAX_RULES:
+        raise TooLargeError(
+            f"the tree grammar needs over {MAX_RULES:,} rules. Use a shorter sentence or a smaller"
+            " model; `numeric.em_step` trains HMMs and PCFGs without writing H(x) out"
+        )
+
+
+def _rule(rule: Any) -> Rule:
+    if type(rule) is Rule and type(rule.children) is tuple:
+        return rule
+    match rule:
+        case (state, None | (_, _) as event):
+            return Rule(state, event and tuple(event))
+        case (state, None | (_, _) as event, [*children]):
+            return Rule(state, event and tuple(event), tuple(children))
+    raise ModelError(f"{shorten(repr(rule))} is not a rule (state, (a, b), [child states])")
+
+
+def _unlinked(link: Any) -> list[Rule]:
+    rules = []
+    while link is not None:
+        rule, link = link
+        rules.append(rule)
+    return rules[::-1]

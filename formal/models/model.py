@@ -1,0 +1,168 @@
+"""What every model is: a table q(a|b), and a tree grammar H(x) for each observation x."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+
+from formal.models import display
+from formal.models.corpus import Corpus
+from formal.models.errors import ImpossibleError, ModelError
+from formal.models.events import Event, Frozen
+from formal.models.grammar import Rule, TreeGrammar, nodes_of
+from formal.models.labels import shorten, show
+from formal.models.rows import read_array, read_table
+from formal.models.table import Array, Parameters, objects
+from formal.models.trees import Tree
+from formal.models.values import exact
+
+
+class Model(Frozen, display.Displayed):
+    """A model of your own. `q` is `{b: {a: probability}}`, and `H(x)` returns a `TreeGrammar`.
+
+    `H` gets each observation as the corpus holds it, a list as a tuple. Optional are the grammar
+    `K` of all trees, the yield `pi1(tree)`, and `length(x)`, the events that perplexity counts.
+
+    >>> toss = lambda x: TreeGrammar("s", [("s", (x, "coin"))])
+    >>> Model({"coin": {"heads": "p", "tails": "1 - p"}}, toss).q["tails", "coin"]
+    1 - p
+    """
+
+    q: Parameters
+    _own: dict[str, Any]
+
+    def __init__(
+        self,
+        q: Mapping[Any, Any],
+        H: Callable[[Any], TreeGrammar],
+        *,
+        K: TreeGrammar | None = None,
+        pi1: Callable[[Tree], Any] | None = None,
+        length: Callable[[Any], int] = lambda _: 1,
+    ) -> None:
+        own = {"H": H, "K": K, "pi1": pi1, "length": length}
+        vars(self).update(q=read_table(by_condition(q), self.row_name), _own=own)
+
+    def _given(self, name: str) -> Any:
+        if self._own[name] is None:
+            raise ModelError(f"this needs {name}: pass it as Model(q, H, {name}=…)")
+        return self._own[name]
+
+    def H(self, x: Any) -> TreeGrammar:
+        """The grammar of the hidden trees y with π₁(y) = x."""
+        grammar = self._given("H")(x)
+        if not isinstance(grammar, TreeGrammar):
+            raise ModelError(f"H(x) must return a TreeGrammar, not a {type(grammar).__name__}")
+        for rule in grammar.rules:
+            if rule.event is not None and rule.event[1] not in self.q.events.rows:
+                raise ModelError(f"in the rule {rule}, q has no condition {show(rule.event[1])}")
+        return grammar
+
+    @property
+    def K(self) -> TreeGrammar:
+        """The grammar of all hidden trees."""
+        return self._given("K")  # type: ignore[no-any-return]
+
+    def pi1(self, tree: Tree) -> Any:
+        """π₁: the observation that a hidden tree yields."""
+        return self._given("pi1")(tree)
+
+    def length(self, x: Any) -> int:
+        """The number of predicted events in x, which perplexity divides by."""
+        return int(self._given("length")(x))
+
+    def tree(self, derivation: Sequence[Rule]) -> Tree:
+        """The hidden tree that a derivation of H(x) or K builds."""
+        return Tree(nodes_of(derivation))
+
+    def hidden_trees(self, x: Any) -> Iterator[Tree]:
+        """The trees of H(x), whatever their probability. There may be no last one."""
+        return map(self.tree, self.H(x).derivations())
+
+    def covering(self, corpus: Corpus) -> Self:
+        """An equal model whose table lists each event of positive probability in `corpus`."""
+        return self
+
+    def with_values(self, values: Array) -> Self:
+        """The same model with other parameters, in the order of `q.events`. They are trusted."""
+        return self._with(q=type(self.q)(self.q.events, values))
+
+    def _with(self, **fields: Any) -> Self:
+        other = copy.copy(self)
+        vars(other).update(fields)
+        return other
+
+    def subs(self, values: Mapping[Any, Any]) -> Self:
+        """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
+        from formal.models.symbols import substitute
+
+        known = self.q.symbols | {symbol.name for symbol in self.q.symbols}
+        if strange := [symbol for symbol in values if symbol not in known]:
+            raise ModelError(f"the model has no symbol {shorten(repr(strange[0]))}")
+        numbers = {symbol: exact(value) for symbol, value in values.items()}
+        entries = objects(substitute(p, numbers) for p in self.q.exact)
+        return self.with_values(read_array(self.q.events, entries, self.row_name).array)
+
+    def free(self) -> Self:
+        """The same model with a symbol for each parameter."""
+        from formal.models.symbols import parameter
+
+        return self.with_values(objects(parameter(self.event_name(e)) for e in self.q.events))
+
+    def pseudo_counts(self, prior: Any) -> Any:
+        """Exact pseudo-counts: one number for every event, or an array from `{event: count}`."""
+        try:
+            if not isinstance(prior, Mapping):
+                return exact(0 if prior is None else prior)
+            counts = np.full(len(self.q), Fraction(0), dtype=object)
+            for event, count in prior.items():
+                counts[self.q.events.position(event)] = exact(count)
+        except ModelError as error:
+            raise ModelError(f"prior: {error}") from None
+        return counts
+
+    def row_name(self, b: Any) -> str:
+        """How an error names the row of condition b."""
+        return f"row {show(b)} of q"
+
+    def event_name(self, event: Event) -> str:
+        """The name of an event's symbol."""
+        return f"q({show(event[0])}|{show(event[1])})"
+
+    def impossible(self, corpus: Corpus, k: int, position: int | None = None) -> ImpossibleError:
+        """The error for sentence k, of probability 0 from the word at `position` on."""
+        return ImpossibleError(
+            f"{corpus.name(k)} has probability 0: {self._why(corpus.sentences[k], position)}"
+        )
+
+    def _why(self, x: Any, position: int | None) -> str:
+        return "H(x) has no tree whose events all have a positive probability in q"
+
+    def _structure(self) -> Any:
+        return self._own
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model) or type(other) is not type(self):
+            return NotImplemented
+        return bool(self._structure() == other._structure() and self.q == other.q)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.q.events.rows))
+
+    def grids(self) -> list[display.Grid]:
+        return self.q.grids()
+
+
+def by_condition(q: Mapping[Any, Any]) -> Mapping[Any, Mapping[Any, Any]]:
+    """`{b: {a: p}}`, from that or from `{(a, b): p}`."""
+    if not isinstance(q, Mapping):
+        raise ModelError(f"q must be a table {{b: {{a: probability}}}}, not a {type(q).__name__}")
+    flat = all(isinstance(e, tuple) and len(e) == 2 and not isinstance(q[e], Mapping) for e in q)
+    if not flat:
+        return q
+    rows: dict[Any, dict[Any, Any]] = {}
+    for (a, b), p in q.items():
+        rows.setdefault(b, {})[a] = p
+    return rows

@@ -1,0 +1,158 @@
+"""Probabilistic context-free grammars."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from formal.models import display, pcfg_syntax
+from formal.models.corpus import Corpus, words_of
+from formal.models.errors import ModelError
+from formal.models.events import Event
+from formal.models.grammar import Rule, TreeGrammar, nodes_of
+from formal.models.labels import Word, shorten, show
+from formal.models.model import Model, by_condition
+from formal.models.pcfg_spans import span_grammar
+from formal.models.rows import read_table
+from formal.models.table import divided
+from formal.models.trees import ParseTree, Tree
+
+
+class PCFG(Model):
+    """Rules `{(left, right_tuple): probability}`; `start` is the first left side by default.
+
+    A symbol is a nonterminal if it is on a left side, unless it is wrapped in `Word`. The event
+    of a rule is (right, left), with each terminal wrapped.
+
+    >>> PCFG({("S", ("a", "S")): "1/3", ("S", ()): "2/3"})
+    S -> 'a' S  1/3
+    S ->        2/3
+    """
+
+    start: Any
+
+    def __init__(self, rules: Mapping[Any, Any], start: Any = None) -> None:
+        if not isinstance(rules, Mapping):
+            raise ModelError("rules must be a mapping; for text use PCFG.from_string")
+        for rule in rules:
+            if not (isinstance(rule, tuple) and len(rule) == 2 and isinstance(rule[1], tuple)):
+                raise ModelError(f"{shorten(repr(rule))} is not a rule (left, right_tuple)")
+        lefts = {left for left, _ in rules}
+        events = {
+            (tuple(s if s in lefts or isinstance(s, Word) else Word(s) for s in right), left): p
+            for (left, right), p in rules.items()
+        }
+        self._set(by_condition(events), start, self.row_name)
+
+    def _set(self, rows: Mapping[Any, Any], start: Any, name: Any) -> Self:
+        q = read_table(rows, name)
+        start = next(iter(rows)) if start is None else start
+        if start not in rows:
+            raise ModelError(f"the start symbol {show(start)} has no rule")
+        vars(self).update(q=q, start=start)
+        return self
+
+    @classmethod
+    def from_string(cls, text: str) -> Self:
+        """Read NLTK's syntax, with fractions and symbols too: `S -> S S [p] | 'a' [1 - p]`."""
+        return cls._from_text(pcfg_syntax.read(text))
+
+    @classmethod
+    def symbolic(cls, text: str) -> Self:
+        """Read rules without probabilities, and give each a free symbol: `S -> S S | 'a'`."""
+        return cls._from_text(pcfg_syntax.read(text, weighted=False)).free()
+
+    @classmethod
+    def _from_text(cls, text: pcfg_syntax.Text) -> Self:
+        self = cls.__new__(cls)
+        return self._set(
+            text.rows, text.start, lambda b: f"line {text.lines[b]}: {self.row_name(b)}"
+        )
+
+    @classmethod
+    def from_trees(cls, trees: Any) -> Self:
+        """Exact relative frequencies from bracketed trees: one text, a list, or tree → weight."""
+        trees = [trees] if isinstance(trees, str) else trees
+        corpus = Corpus(trees if isinstance(trees, Mapping) else map(str, trees))
+        counts: Any = Counter()
+        roots: dict[Any, None] = {}
+        for text, weight in zip(corpus.sentences, corpus.weights, strict=True):
+            for events in pcfg_syntax.read_trees(str(text)):
+                roots[events[0][1]] = None
+                for event in events:
+                    counts[event] += weight
+        if len(roots) > 1:
+            names = shorten(", ".join(map(show, roots)))
+            raise ModelError(f"the trees have different roots ({names}): wrap each in (ROOT …)")
+        rows = {
+            left: dict(zip(row, divided(list(row.values())), strict=True))
+            for left, row in by_condition(counts).items()
+        }
+        self = cls.__new__(cls)
+        return self._set(rows, None, self.row_name)
+
+    def rule(self, text: str) -> Event:
+        """The event of one of the grammar's rules: `pcfg.rule("NP -> NP PP")`."""
+        right, left = pcfg_syntax.read_rule(text)
+        bare = tuple(
+            s if s in self.q.events.rows or isinstance(s, Word) else Word(s) for s in right
+        )
+        if (bare, left) not in self.q:
+            raise ModelError(f"the grammar has no rule {shorten(repr(text))}")
+        return bare, left
+
+    @property
+    def nonterminals(self) -> tuple[Any, ...]:
+        """The left sides."""
+        return tuple(self.q.events.rows)
+
+    @property
+    def words(self) -> tuple[Any, ...]:
+        """The terminals."""
+        return tuple({s.text: None for right, _ in self.q for s in right if isinstance(s, Word)})
+
+    def H(self, x: Any) -> TreeGrammar:
+        """The state (A,i,j) derives words i to j − 1 from A. Long right sides go in stages."""
+        return span_grammar(self.q.events, self.start, words_of(x))
+
+    @property
+    def K(self) -> TreeGrammar:
+        """The rules themselves, with a child for each nonterminal on the right."""
+        return TreeGrammar(
+            self.start,
+            (Rule(e[1], e, tuple(s for s in e[0] if not isinstance(s, Word))) for e in self.q),
+        )
+
+    def tree(self, derivation: Sequence[Rule]) -> ParseTree:
+        return ParseTree(nodes_of(derivation))
+
+    def pi1(self, tree: Tree) -> tuple[Any, ...]:
+        return ParseTree(tree.nodes).words
+
+    def length(self, x: Any) -> int:
+        """The words and the end: a grammar is a distribution over sentences of all lengths."""
+        return len(words_of(x)) + 1
+
+    def row_name(self, b: Any) -> str:
+        return f"the row of {show(b)}"
+
+    def event_name(self, event: Event) -> str:
+        return f"q({' '.join(map(show, event[0]))}|{show(event[1])})"
+
+    def _why(self, x: Any, position: int | None) -> str:
+        known = set(self.words)
+        strange = (
+            f"no rule has word {i}, {v!r}" for i, v in enumerate(words_of(x), 1) if v not in known
+        )
+        return next(strange, f"it has no parse from {show(self.start)}")
+
+    def _structure(self) -> Any:
+        return self.start
+
+    def grids(self) -> list[display.Grid]:
+        lines = ([pcfg_syntax.write_rule(e), display.cell(p)] for e, p in self.q.items())
+        return [display.listing(next(lines), lines, len(self.q) - 1)]
+
+    def to_string(self) -> str:
+        """The grammar in the syntax that `from_string` reads."""
+        lines = [f"{pcfg_syntax.write_rule(e)} [{p}]" for e, p in self.q.items()]
+        return "\n".join([f"%start {self.start}"] * (self.start != self.nonterminals[0]) + lines)

@@ -1,0 +1,52 @@
+"""Results that both layers return."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from formal.models import display
+from formal.models.events import Frozen, numbering
+from formal.models.table import Array
+
+
+@dataclass(frozen=True)
+class Best:
+    """The most probable hidden information: an HMM's tuple of states, or a `Tree`."""
+
+    hidden: Any
+    log_probability: Any
+
+
+class Trellis(Frozen, display.Displayed):
+    """A weight for each position (from 0) and state: `table[i, state]`, or the row `table[i]`.
+
+    `numpy.asarray(table)` has the shape (length, states). Forward and backward weights of a long
+    sentence are below float64's range, so `numeric` gives their logarithms too, as `table.log`.
+    """
+
+    states: dict[Any, int]
+    array: Array
+    log: "Trellis | None"
+
+    def __init__(self, states: Any, array: Array, log: Array | None = None) -> None:
+        logs = None if log is None else Trellis(states, log)
+        vars(self).update(states=numbering(states), array=array, log=logs)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple):
+            return self.array.item(key[0], self.states[key[1]])
+        return dict(zip(self.states, self.array[key].tolist(), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[dict[Any, Any]]:
+        return (self[i] for i in range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.array, dtype=dtype, copy=copy)
+
+    def grids(self) -> list[display.Grid]:
+        return [display.matrix("i", range(len(self)), self.states, lambda i, q: self[i, q])]

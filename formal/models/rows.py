@@ -1,0 +1,92 @@
+"""Check that what a user wrote is a distribution in each row, and name the row that is not."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from formal.models.display import cell
+from formal.models.errors import ModelError
+from formal.models.events import Events, numbering
+from formal.models.labels import show
+from formal.models.table import Array, Parameters, divided, objects
+from formal.models.values import exact, is_rounded, is_sympy
+
+TOLERANCE = 1e-6
+
+
+def read_row(name: str, row: Mapping[Any, Any]) -> list[Any]:
+    """The exact entries of a row. It must sum to 1; with floats, to within `TOLERANCE`."""
+    if not isinstance(row, Mapping):
+        raise ModelError(
+            f"{name} must map outcomes to probabilities, not be a {type(row).__name__}"
+        )
+    entries = [_entry(name, a, p) for a, p in row.items()]
+    total = _sum(entries)
+    if total is None or total == 1:
+        return entries
+    if any(map(is_rounded, row.values())) and abs(total - 1) <= TOLERANCE:
+        return divided(entries)
+    shown = f"{float(total):.10g}" if any(map(is_rounded, row.values())) else cell(total)
+    raise ModelError(f"{name} sums to {shown}, not 1")
+
+
+def _entry(name: str, a: Any, p: Any) -> Any:
+    try:
+        return exact(p)
+    except ModelError as error:
+        raise ModelError(f"{name}, entry {show(a)}: {error}") from None
+
+
+def _sum(entries: list[Any]) -> Any:
+    if not any(map(is_sympy, entries)):
+        return sum(entries)
+    from formal.models import symbols
+
+    if sum(p for p in entries if not getattr(p, "free_symbols", None)) > 1 + TOLERANCE:
+        return sum(entries)
+    return symbols.constant_sum(entries)
+
+
+def read_table(rows: Mapping[Any, Mapping[Any, Any]], name: Callable[[Any], str]) -> Parameters:
+    """The parameters `rows[b][a]`. Errors call row b `name(b)`."""
+    if not rows:
+        raise ModelError("the model has no probabilities")
+    values = objects(p for b, row in rows.items() for p in read_row(name(b), row))
+    return Parameters(Events({b: numbering(row) for b, row in rows.items()}), values)
+
+
+def check_floats(events: Events, values: Array, name: Callable[[Any], str]) -> None:
+    """What `read_row` checks, on a whole array at once."""
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(values, events.offsets[:-1])
+        good = (abs(sums - 1) <= TOLERANCE) & (
+            np.minimum.reduceat(values, events.offsets[:-1]) >= 0
+        )
+    conditions = list(events.rows)
+    for b in (conditions[k] for k in np.flatnonzero(~good)):
+        read_row(name(b), dict(zip(events.rows[b], values[events.span(b)].tolist(), strict=True)))
+
+
+def read_array(events: Events, values: Array, name: Callable[[Any], str]) -> Parameters:
+    """The parameters in a flat array, of float64 or of anything else that is a probability."""
+    if values.dtype != object:
+        check_floats(events, values, name)
+        return Parameters(events, values)
+    rows = {
+        b: dict(zip(row, values[events.span(b)], strict=True)) for b, row in events.rows.items()
+    }
+    return Parameters(events, read_table(rows, name).array)
+
+
+def as_array(name: str, values: Any) -> Array:
+    """An array of float64, or of objects if any entry is neither a float nor an integer."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ModelError(f"{name} has the wrong shape: its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        return np.array(values, dtype=object)
+    if array.dtype in (np.float16, np.float32):
+        array = array.astype(str)  # the decimal that it prints as
+    return array.astype(float, copy=False)

@@ -1,0 +1,106 @@
+"""Symbols for parameters, and a reader of entries such as `1 - p`. Loaded only when needed."""
+
+import ast
+import math
+import operator
+from typing import Any
+
+import sympy
+
+from formal.models.errors import ModelError
+from formal.models.labels import shorten
+
+MAX_LENGTH, MAX_POWER = 200_000, 1000
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_LATEX = str.maketrans(
+    {c: rf"}}\{c}\text{{" for c in "#$%&_{}"}
+    | {"\\": r"}\backslash\text{", "~": r"}{\sim}\text{", "^": r"}\hat{}\text{"}
+    | {c: rf"}}{{{c}}}\text{{" for c in "<>|"}
+)
+
+
+class Parameter(sympy.Symbol):  # type: ignore[misc]
+    """A symbol such as t(verb|noun), whose labels stay text in LaTeX."""
+
+    def _latex(self, printer: Any) -> str:
+        letter, _, inner = self.name[:-1].partition("(")
+        sides = [rf"\text{{{side.translate(_LATEX)}}}" for side in inner.split("|", 1)]
+        return f"{letter}(" + r" \mid ".join(sides).replace(r"\text{}", "") + ")"
+
+    def _pretty(self, printer: Any) -> Any:
+        from sympy.printing.pretty.stringpict import prettyForm
+
+        return prettyForm(self.name)
+
+
+def parameter(name: str) -> Any:
+    """The symbol of one parameter, given its name `letter(a|b)`."""
+    return Parameter(name, nonnegative=True)
+
+
+def expression(value: Any) -> Any:
+    """A text or sympy expression as an exact entry that is not known to be negative."""
+    result = parse(value) if isinstance(value, str) else value
+    if not isinstance(result, sympy.Expr):
+        raise ModelError(f"{shorten(str(value))} is not a number")
+    if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
+        raise ModelError("it is NaN or infinite")
+    result = result.xreplace({f: _decimal(f) for f in result.atoms(sympy.Float)})
+    if result.is_negative or (result.is_number and result.is_real is False):
+        raise ModelError(f"{shorten(str(value))} is negative or not real")
+    return result
+
+
+def _decimal(number: Any) -> Any:
+    return sympy.Rational(repr(float(number)) if float(number) == number else str(number))
+
+
+def parse(text: str) -> Any:
+    """Read names, numbers, + − * /, brackets and whole powers. Anything else is an error."""
+    try:
+        if len(text) > MAX_LENGTH:
+            raise ValueError
+        return _build(ast.parse(text.strip().replace("−", "-"), mode="eval").body, MAX_POWER)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ModelError(
+            f"cannot read {shorten(repr(text))}: write a number such as 0.25 or 1/4, or a formula"
+            f" of names, + - * / and whole powers up to {MAX_POWER}"
+        ) from None
+
+
+def _build(node: ast.AST, power: int) -> Any:
+    """The expression of a syntax tree, in which nested exponents multiply to at most `power`."""
+    match node:
+        case ast.Name(id=name):
+            return sympy.Symbol(name)
+        case ast.Constant(value=int(number) | float(number)) if math.isfinite(number):
+            return sympy.Rational(repr(number + 0))
+        case ast.BinOp(base, ast.Pow(), ast.Constant(value=int(n))) if 0 < n <= power:
+            return _build(base, power // n) ** n
+        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_build(left, power), _build(right, power))  # type: ignore[operator]
+        case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_build(operand, power))  # type: ignore[operator]
+    raise ValueError
+
+
+def constant_sum(row: list[Any]) -> Any:
+    """The sum of a row if its symbols cancel, otherwise None."""
+    total = sympy.Add(*row)
+    if total.free_symbols and sympy.count_ops(total) < 200:
+        total = sympy.cancel(total)
+    return None if total.free_symbols else sympy.simplify(total)
+
+
+def substitute(value: Any, values: dict[Any, Any]) -> Any:
+    """`value` with each symbol replaced that `values` holds, itself or by its name."""
+    given = {s: values.get(s, values.get(s.name)) for s in getattr(value, "free_symbols", ())}
+    known = {s: sympy.sympify(v, strict=True) for s, v in given.items() if v is not None}
+    return value.xreplace(known) if known else value

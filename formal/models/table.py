@@ -1,0 +1,102 @@
+"""Tables from events to values: expected counts, and the parameters q(a|b)."""
+
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formal.models import display
+from formal.models.events import Event, Events, Frozen
+from formal.models.labels import show
+from formal.models.values import exact, to_float
+
+Array = NDArray[Any]
+
+
+def objects(values: Any) -> Array:
+    """A flat array of Python objects."""
+    return np.fromiter(values, dtype=object)
+
+
+class Table(Frozen, display.Displayed, Mapping[Event, Any]):
+    """`table[a, b]` is the value of the event (a, b), and 0 if row b does not list a."""
+
+    events: Events
+    array: Array
+
+    def __init__(self, events: Events, array: Array) -> None:
+        array.flags.writeable = False
+        vars(self).update(events=events, array=array)
+
+    def __getitem__(self, event: Event) -> Any:
+        if not (isinstance(event, tuple) and len(event) == 2):
+            raise KeyError(event)
+        position = self.events.find(event)
+        return self.array.item(0) * 0 if position is None else self.array.item(position)
+
+    def __contains__(self, event: Any) -> bool:
+        pair = isinstance(event, tuple) and len(event) == 2
+        return pair and event[0] in self.events.rows.get(event[1], ())
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def row(self, b: Any) -> dict[Any, Any]:
+        """The values of condition `b`, by outcome."""
+        return dict(zip(self.events.rows[b], self.array[self.events.span(b)].tolist(), strict=True))
+
+    @cached_property
+    def floats(self) -> NDArray[np.float64]:
+        """The values in float64."""
+        if self.array.dtype != object:
+            return self.array
+        floats = np.fromiter(map(to_float, self.array), dtype=float)
+        floats.flags.writeable = False
+        return floats
+
+    def grids(self, name: Callable[[Any], str] = show) -> list[display.Grid]:
+        return display.event_grids(self.events.rows, self.__getitem__, name)
+
+
+class Parameters(Table):
+    """The table q(a|b). Floats are kept as `given`; `array` has each row divided by its sum."""
+
+    given: Array
+
+    def __init__(self, events: Events, given: Array) -> None:
+        given.flags.writeable = False
+        super().__init__(events, given if given.dtype == object else _normalised(events, given))
+        vars(self).update(given=given)
+
+    @cached_property
+    def exact(self) -> Array:
+        """The values as fractions or sympy expressions; floats are the decimals they print as."""
+        if self.given.dtype == object:
+            return self.given
+        rows = np.split(self.given, self.events.offsets[1:-1])
+        return objects(p for row in rows for p in divided([exact(p) for p in row.tolist()]))
+
+    @cached_property
+    def symbols(self) -> frozenset[Any]:
+        """The free symbols of the entries."""
+        entries = self.given if self.given.dtype == object else ()
+        return frozenset(s for p in entries for s in getattr(p, "free_symbols", ()))
+
+
+def divided(row: list[Any]) -> list[Any]:
+    """The row divided by its sum."""
+    total = sum(row, Fraction(0))
+    return row if total == 1 else [p / total for p in row]
+
+
+def _normalised(events: Events, floats: Array) -> Array:
+    """Rows that are off by rounding alone stay as they are, so that this changes nothing twice."""
+    sums = np.add.reduceat(floats, events.offsets[:-1])
+    off = abs(sums - 1) > 4 * np.finfo(float).eps
+    return floats / np.repeat(np.where(off, sums, 1), events.sizes) if off.any() else floats

@@ -1,0 +1,46 @@
+"""The verbs, in float64, for every kind of model."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from formal.models import Best, Corpus, Model, Table
+from numeric.em import M, engine, m_step, total, unscaled
+
+
+def likelihood(model: Model, sentence: Any) -> float:
+    """p(x). Below 1e-308 a float is 0: use `log_likelihood` for long sentences."""
+    return math.exp(log_likelihood(model, [sentence]))
+
+
+def log_likelihood(model: Model, corpus: Any) -> float:
+    """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
+    corpus = Corpus.of(corpus)
+    return total(engine(model).log_likelihoods(model, corpus), corpus)
+
+
+def chi(model: Model, sentence: Any) -> Table:
+    """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
+    return expected_counts(model, [sentence])
+
+
+def expected_counts(model: Model, corpus: Any) -> Table:
+    """count(a,b) = Σ_x c(x) · χ_x(a,b)."""
+    corpus, expectation = Corpus.of(corpus), engine(model).expectation
+    model = model.covering(corpus)
+    return Table(model.q.events, unscaled(model, expectation(model, corpus)))
+
+
+def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
+    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the conditions in `fixed`.
+
+    `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
+    """
+    corpus, expectation = Corpus.of(corpus), engine(model).expectation
+    model = model.covering(corpus)
+    return m_step(model, expectation(model, corpus), fixed, prior)
+
+
+def viterbi(model: Model, sentence: Any) -> Best:
+    """A most probable path or tree of the sentence, and the logarithm of its probability."""
+    return engine(model).best(model, Corpus([sentence]))
