@@ -10,3 +10,6 @@ from .models import TooLargeError as TooLargeError
 from .models import Tree as Tree
 from .models import TreeGrammar as TreeGrammar
 from .models import Word as Word
+from .files.corpus import read_corpus as read_corpus
+from .files.models import load as load
+from .files.models import save as save

@@ -1,0 +1,127 @@
+"""Labels and probabilities as JSON values, and back. Nothing is evaluated."""
+
+import math
+import numbers
+import re
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpz
+
+from formal.models import Marker, ModelError, TooLargeError, Word
+from formal.models.labels import shorten
+from formal.models.table import Array, objects
+
+MAX_DIGITS = 1_000_000
+_FRACTION = re.compile(r"(-?\d+)(?:/0*([1-9]\d*))?", re.ASCII)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def write_label(label: Any) -> Any:
+    """Text, small integers, booleans and None are themselves, a tuple is a list; others tagged."""
+    match label:
+        case str() if _SURROGATE.search(label):
+            return {"characters": list(map(ord, label))}
+        case np.generic():
+            return write_label(label.item())
+        case int() if abs(label) >= 2**53:
+            return {"integer": write_fraction(label)}
+        case None | str() | int() if type(label) in (type(None), str, int, bool):
+            return label
+        case float() if not math.isnan(label):
+            return {"float": repr(label)}
+        case tuple():
+            return list(map(write_label, label))
+        case Word(text):
+            return {"word": write_label(text)}
+        case Marker():
+            return {"marker": label.name.lower()}
+        case Fraction():
+            return {"fraction": write_fraction(label)}
+        case bytes():
+            return {"bytes": label.hex()}
+        case frozenset():
+            return {"set": sorted(map(write_label, label), key=repr)}
+    raise ModelError(
+        f"the label {shorten(repr(label))} cannot be saved: use text, numbers or tuples of them"
+    )
+
+
+def read_label(data: Any) -> Any:
+    """The inverse of `write_label`."""
+    match data:
+        case None | str() | int():
+            return data
+        case list():
+            return tuple(map(read_label, data))
+        case {"word": text}:
+            return Word(read_label(text))
+        case {"marker": "unknown" | "unseen" as name}:
+            return Marker[name.upper()]
+        case {"characters": list(codes)} if all(type(c) is int and c < 0x110000 for c in codes):
+            return "".join(map(chr, codes))
+        case {"integer": str(text)} if "/" not in text:
+            return int(read_fraction(text))
+        case {"fraction": str(text)}:
+            return read_fraction(text)
+        case {"float": str(text)}:
+            return float(text)
+        case {"bytes": str(text)}:
+            return bytes.fromhex(text)
+        case {"set": list(members)}:
+            return frozenset(map(read_label, members))
+    raise ModelError(f"{shorten(repr(data))} is not a label")
+
+
+def write_fraction(number: Any) -> str:
+    """`1/3`. FLINT writes the digits, for Python stops at 4,300."""
+    parts = [str(fmpz(int(part))) for part in (number.numerator, number.denominator)]
+    _check_digits(parts)
+    return "/".join(parts).removesuffix("/1")
+
+
+def read_fraction(text: str) -> Fraction:
+    """The inverse of `write_fraction`."""
+    _check_digits(text.split("/"))
+    if not (found := _FRACTION.fullmatch(text)):
+        raise ModelError(f"{shorten(repr(text))} is not a fraction")
+    return Fraction(int(fmpz(found[1])), int(fmpz(found[2] or 1)))
+
+
+def _check_digits(parts: list[str]) -> None:
+    if max(map(len, parts)) > MAX_DIGITS:
+        raise TooLargeError(f"a fraction is over the limit of {MAX_DIGITS:,} digits")
+
+
+def write_values(values: Array) -> Any:
+    """Floats are JSON numbers, fractions are strings, and formulas are objects."""
+    if values.dtype != object:
+        return np.ascontiguousarray(values, dtype=float)
+    return [_write_value(p) for p in values]
+
+
+def _write_value(p: Any) -> Any:
+    if isinstance(p, numbers.Rational):
+        return write_fraction(p)
+    from emverify.files.formulas import write_formula
+
+    return write_formula(p)
+
+
+def read_values(data: list[Any]) -> Array:
+    """An array of float64 if all entries are JSON numbers, and of exact entries otherwise."""
+    if set(map(type, data)) <= {float, int}:
+        return np.array(data, dtype=float)
+    return objects(map(_read_value, data))
+
+
+def _read_value(data: Any) -> Any:
+    """Other text, such as "0.25" or "1 - p", is left to the model's own reader."""
+    if isinstance(data, dict):
+        from emverify.files.formulas import read_formula
+
+        return read_formula(data)
+    if type(data) not in (str, int, float):
+        raise ModelError(f"{shorten(repr(data))} is not a probability")
+    return read_fraction(data) if isinstance(data, str) and _FRACTION.fullmatch(data) else data
