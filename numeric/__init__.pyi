@@ -4,3 +4,14 @@ from .verbs import chi as chi
 from .verbs import expected_counts as expected_counts
 from .verbs import em_step as em_step
 from .verbs import viterbi as viterbi
+from .metrics.bleu import bleu as bleu
+from .metrics.bleu import brevity_penalty as brevity_penalty
+from .metrics.bleu import modified_precision as modified_precision
+from .metrics.bleu import plain_precision as plain_precision
+from .metrics.bleu import sentence_bleu as sentence_bleu
+from .metrics.perplexity import Loss as Loss
+from .metrics.perplexity import cross_entropy_of as cross_entropy_of
+from .metrics.perplexity import loss_of as loss_of
+from .metrics.perplexity import perplexity_of as perplexity_of
+from .training import Run as Run
+from .training import train as train

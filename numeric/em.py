@@ -19,11 +19,13 @@ class Expectation(NamedTuple):
 
     Where a row's counts are below float64's range, the true ones are `counts` times the
     exponential of that row's entry in `log_scales`. The M-step needs only their proportions.
+    `fast` is False if some sentence needed an engine's slower arithmetic of unlimited range.
     """
 
     log_likelihoods: Floats
     counts: Floats
     log_scales: Floats | None = None
+    fast: bool = True
 
 
 class Engine(Protocol):
@@ -65,12 +67,21 @@ def pseudo_counts(model: Model, prior: Any) -> Floats:
     return np.vectorize(to_float, otypes=[float])(model.pseudo_counts(prior))  # type: ignore[no-any-return]
 
 
-def m_step(model: M, expected: Expectation, fixed: Iterable[Any] = (), prior: Any = None) -> M:
-    """q'(a|b) = count(a,b) / Σ_a' count(a',b). A fixed row, or one with no count, stays."""
+def whole_number(name: str, value: Any) -> int:
+    """An option that counts something."""
+    if not isinstance(value, int | np.integer) or value < 0:
+        raise ValueError(f"{name} must be a whole number from 0 up, not {value!r}")
+    return int(value)
+
+
+def m_step(
+    model: M, expected: Expectation, fixed: Iterable[Any] = (), extra: Floats | None = None
+) -> M:
+    """q'(a|b) ∝ count(a,b) + extra(a,b). A fixed row, or one with no count, stays."""
     events, counts = model.q.events, expected.counts
     starts = events.offsets[:-1]
-    if prior is not None:
-        extra = np.broadcast_to(pseudo_counts(model, prior), counts.shape)
+    if extra is not None:
+        extra = np.broadcast_to(extra, counts.shape)
         has_prior = np.repeat(np.add.reduceat(extra, starts) > 0, events.sizes)
         counts = np.where(has_prior, unscaled(model, expected) + extra, counts)
     sums = np.add.reduceat(counts, starts)

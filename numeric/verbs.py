@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from formal.models import Best, Corpus, Model, Table
-from numeric.em import M, engine, m_step, total, unscaled
+from numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
 
 
 def likelihood(model: Model, sentence: Any) -> float:
@@ -38,7 +38,8 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
     """
     corpus, expectation = Corpus.of(corpus), engine(model).expectation
     model = model.covering(corpus)
-    return m_step(model, expectation(model, corpus), fixed, prior)
+    extra = None if prior is None else pseudo_counts(model, prior)
+    return m_step(model, expectation(model, corpus), fixed, extra)
 
 
 def viterbi(model: Model, sentence: Any) -> Best:
