@@ -119,7 +119,7 @@ class Bigram(Model):
         return self.listing(e for x in corpus for e in self.bigrams(x))
 
     def listing(self, events: Any) -> Self:
-        """An equal model that lists these events, taking their share out of `UNSEEN`."""
+        """Each new event takes its share out of `UNSEEN`."""
         q, new = self.q, dict[Any, dict[Any, Any]]()
         if not q.events.prepared(_is_smoothed):
             return self

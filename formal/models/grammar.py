@@ -2,7 +2,7 @@
 
 import graphlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -119,7 +119,7 @@ class TreeGrammar(Frozen):
 
     def trees(self) -> Iterator[Tree]:
         """The tree of each derivation."""
-        return (Tree(nodes_of(derivation)) for derivation in self.derivations())
+        return (Tree(nodes_of(rules)) for rules in self.derivations())
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -133,6 +133,16 @@ class TreeGrammar(Frozen):
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+def derivation(start: Any, chosen: Mapping[Any, Rule]) -> list[Rule]:
+    """The rules, in preorder, of the derivation that always takes the rule `chosen[state]`."""
+    rules, pending = [], [start] if start in chosen else []
+    while pending:
+        rules.append(chosen[pending.pop()])
+        pending += reversed(rules[-1].children)
+        check_size(len(rules))
+    return rules
 
 
 def nodes_of(derivation: Sequence[Rule]) -> tuple[tuple[Event, int], ...]:

@@ -1,7 +1,7 @@
 """What every model is: a table q(a|b), and a tree grammar H(x) for each observation x."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
@@ -81,8 +81,17 @@ class Model(Frozen, display.Displayed):
         """The trees of H(x), whatever their probability. There may be no last one."""
         return map(self.tree, self.H(x).derivations())
 
+    def generic(self) -> "Model":
+        """The same model as a plain `Model`, which the verbs treat by inside-outside on H(x)."""
+        own = {"H": self.H, "K": None, "pi1": self.pi1, "length": self.length}
+        return Model.__new__(Model)._with(q=self.q, _own=own)
+
     def covering(self, corpus: Corpus) -> Self:
         """An equal model whose table lists each event of positive probability in `corpus`."""
+        return self
+
+    def listing(self, events: Iterable[Any]) -> Self:
+        """An equal model whose table lists each of these events, if its probability is positive."""
         return self
 
     def with_values(self, values: Array) -> Self:

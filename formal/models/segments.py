@@ -20,6 +20,11 @@ class Segments(NamedTuple):
     segments: list[Sequence[Sentence]]
     kinds: set[type]
 
+    @property
+    def items_per_word(self) -> int:
+        """Roughly what `len` counts for each word: its characters, or 1 in a token list."""
+        return 5 if self.kinds == {str} else 1
+
     def signature(self, options: BleuOptions) -> str:
         counts = [size - 1 for size in set(map(len, self.segments))]
         return options.signature(counts, has_text=str in self.kinds)
@@ -39,9 +44,11 @@ def align(hypotheses: Iterable[Any], references: Iterable[Any]) -> Segments:
     return Segments(segments, set(map(type, chain.from_iterable(segments))))
 
 
-def splitter(options: BleuOptions) -> Callable[[Sentence], Tokens]:
+def splitter(
+    options: BleuOptions, split_line: Callable[[str], Tokens] | None = None
+) -> Callable[[Sentence], Tokens]:
     """The function from a sentence to its tokens. A token list is never split again."""
-    split, lowercase = tokenizer(options.tokenize), options.lowercase
+    split, lowercase = split_line or tokenizer(options.tokenize), options.lowercase
 
     def tokens(sentence: Sentence) -> Tokens:
         if isinstance(sentence, str):

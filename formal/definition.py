@@ -1,0 +1,144 @@
+"""The definitions themselves: sums over all state paths or hidden trees, with no recurrence.
+
+They take exponential time, and are what the algorithms of both layers are checked against.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise, product
+from typing import Any
+
+import numpy as np
+import sympy
+
+from formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
+from formal.models.corpus import words_of
+from formal.models.table import objects
+from formal.sentences import Forest
+
+MAX_TERMS = 200_000
+
+
+def probability(model: Model, events: Iterable[Any]) -> Any:
+    """p(y) = Π q(a|b) over the events of a path or tree."""
+    places = list(map(model.q.events.find, events))
+    factors = [0] if None in places else model.q.exact[places]
+    return sympy.Mul(*(sympy.sympify(p, strict=True) for p in factors))
+
+
+def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tuple[Any, Any]]:
+    """Each hidden tree y of the sentence with p(y) > 0, and p(y); at most `limit` of them."""
+    corpus = Corpus([sentence])
+    model = model.covering(corpus)
+    grammar = model.H(corpus.sentences[0]).trimmed(lambda event: model.q[event] != 0)
+    if limit is None:
+        if grammar.is_cyclic:
+            raise TooLargeError("there are infinitely many trees: pass limit=… for the smallest")
+        _check(Forest(model, grammar).size.log10_trees)
+    found = map(model.tree, islice(grammar.derivations(), limit))
+    return [(y, probability(model, y.events)) for y in found]
+
+
+def paths(hmm: HMM, sentence: Any) -> list[tuple[Any, Any]]:
+    """Each state path q₁…qₙ, and t(q₁|#) e(x₁|q₁) · Π t(qᵢ|qᵢ₋₁) e(xᵢ|qᵢ) · t(#|qₙ)."""
+    return [(path, probability(hmm, events)) for path, events in _walks(hmm, words_of(sentence))]
+
+
+def _walks(
+    hmm: HMM, words: Any, source: Any = BOUNDARY, *, ends: bool = True
+) -> Iterator[tuple[Any, list[Any]]]:
+    _check(len(words) * math.log10(len(hmm.states)))
+    for path in product(hmm.states, repeat=len(words)):
+        chain = [source, *path, *[BOUNDARY] * (ends and hmm.has_end)]
+        moves = [(r, (q, "T")) for q, r in pairwise(chain)]
+        yield path, moves + [(word, (q, "E")) for word, q in zip(words, path, strict=True)]
+
+
+def _check(log10_terms: float) -> None:
+    if log10_terms > math.log10(MAX_TERMS):
+        raise TooLargeError(
+            f"there are about 1e{log10_terms:.0f} paths or trees; the limit is {MAX_TERMS:,}."
+            " `formal.likelihood` sums them without listing them"
+        )
+
+
+def _hidden(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
+    """Each y with p(y) > 0, its events, and p(y)."""
+    if not isinstance(model, HMM):
+        return [(y, y.events, p) for y, p in trees(model, sentence)]
+    walks = _walks(model, words_of(sentence))
+    return [(y, events, p) for y, events in walks if (p := probability(model, events)) != 0]
+
+
+def _possible(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
+    if hidden := _hidden(model, sentence):
+        return hidden
+    stuck = None
+    if isinstance(model, HMM):
+        stuck = next(
+            (i for i, row in enumerate(forward(model, sentence)) if not any(row.values())), None
+        )
+    raise model.impossible(Corpus([sentence]), 0, stuck)
+
+
+def likelihood(model: Model, sentence: Any) -> Any:
+    """p(x) = Σ_y p(y)."""
+    return sympy.Add(*(p for _, _, p in _hidden(model, sentence)))
+
+
+def expected_counts(model: Model, corpus: Any) -> Table:
+    """count(a,b) = Σ_x c(x) · Σ_y p(y) · (the uses of (a,b) in y) / p(x)."""
+    corpus = Corpus.of(corpus)
+    model = model.covering(corpus)
+    counts = dict.fromkeys(model.q, sympy.S.Zero)
+    for x, c in zip(corpus, corpus.weights, strict=True):
+        hidden = _possible(model, x)
+        uses, total = [(Counter(events), p) for _, events, p in hidden], sum(y[2] for y in hidden)
+        for event in {event: None for _, events, _ in hidden for event in events}:
+            counts[event] += c * sympy.Add(*(used[event] * p for used, p in uses)) / total
+    return Table(model.q.events, objects(counts.values()))
+
+
+def chi(model: Model, sentence: Any) -> Table:
+    """χ_x(a,b) = Σ_y p(y|x) · (the uses of (a,b) in y)."""
+    return expected_counts(model, [sentence])
+
+
+def viterbi(model: Model, sentence: Any) -> Best:
+    """argmax_y p(y)."""
+    hidden, _, p = max(_possible(model, sentence), key=lambda y: y[2])
+    return Best(hidden, sympy.log(p))
+
+
+def forward(hmm: HMM, sentence: Any) -> Trellis:
+    """The sum over the paths through words 0 to i that end in q."""
+    words = words_of(sentence)
+
+    def weight(i: int, q: Any) -> Any:
+        walks = _walks(hmm, words[: i + 1], ends=False)
+        return sum(probability(hmm, events) for path, events in walks if path[i] == q)
+
+    return _trellis(hmm, words, weight)
+
+
+def backward(hmm: HMM, sentence: Any) -> Trellis:
+    """The sum over the paths from q through the words after i."""
+    words = words_of(sentence)
+    return _trellis(
+        hmm, words, lambda i, q: sum(probability(hmm, e) for _, e in _walks(hmm, words[i + 1 :], q))
+    )
+
+
+def posteriors(hmm: HMM, sentence: Any) -> Trellis:
+    """The share of p(x) that belongs to the paths with state q at word i."""
+    hidden = _possible(hmm, sentence)
+    total = sum(p for _, _, p in hidden)
+    return _trellis(
+        hmm, words_of(sentence), lambda i, q: sum(p for y, _, p in hidden if y[i] == q) / total
+    )
+
+
+def _trellis(hmm: HMM, words: Any, weight: Any) -> Trellis:
+    entries = objects(weight(i, q) for i in range(len(words)) for q in hmm.states)
+    return Trellis(hmm.states, np.reshape(entries, (-1, len(hmm.states))))

@@ -1,0 +1,65 @@
+"""Refuse exact rationals that would be too long to compute. Closed forms: see numbers/forms.py."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from flint import fmpz
+
+from formal.models.errors import TooLargeError
+from formal.models.table import Array
+
+MAX_DIGITS = 10_000_000  # of one number
+MAX_COST = 3e12  # digits touched by multiplications, about a minute's worth
+MAX_SUMMED = 5e8  # digits of the running sums of an E-step, which each need a gcd
+_WAY_FORWARD = "Use `formal.certify` for certified digits, or `numeric`"
+
+
+def check_sentences(sentences: Sequence[Any], exact: Array, *, tables: bool) -> None:
+    """p(x) has at most the digits of its parameters' common denominator for each event.
+
+    A forward pass multiplies long numbers by short ones. With `tables`, both are long.
+    """
+    cost = 0.0
+    for x in sentences:
+        denominators = {int(p.denominator) for p in exact[x.used]}
+        longest = _digits(max(denominators, default=1))
+        _check_digits(longest * x.size.events / 2)
+        common = _common_digits(denominators)
+        digits = min(common * x.size.events, longest * (x.size.operations + x.size.events))
+        _check_digits(digits / 2)
+        cost += x.size.operations * digits / 2 * (100 if tables else min(100, 1 + common / 19))
+        if cost > MAX_COST:
+            raise TooLargeError(
+                f"the exact result needs over {cost:.1e} digit operations, on numbers of about"
+                f" {digits / 2:,.0f} digits; the limit is {MAX_COST:.0e}. {_WAY_FORWARD}"
+            )
+
+
+def check_sums(digits: float, *, done: float) -> None:
+    """Refuse an E-step once the share of it that is `done` shows that it will pass the limit."""
+    if digits > MAX_SUMMED / 100 and digits / done > MAX_SUMMED:
+        raise TooLargeError(
+            f"adding up the exact counts takes at least {digits / done:.1e} digits; the limit is"
+            f" {MAX_SUMMED:.0e}. {_WAY_FORWARD}"
+        )
+
+
+def _check_digits(digits: float) -> None:
+    if digits > MAX_DIGITS:
+        raise TooLargeError(
+            f"the exact result would have about {digits:,.0f} digits in each number; the limit is"
+            f" {MAX_DIGITS:,}. {_WAY_FORWARD}"
+        )
+
+
+def _digits(number: Any) -> float:
+    return math.log10(2) * int(number.bit_length())
+
+
+def _common_digits(denominators: set[int]) -> float:
+    common = fmpz(1)
+    for denominator in denominators:
+        if _digits(common := common.lcm(denominator)) > MAX_DIGITS:
+            break
+    return _digits(common)

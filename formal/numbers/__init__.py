@@ -1,0 +1,1 @@
+"""Number systems. The recurrences use only + and ×, and ask their system for anything else."""

@@ -1,0 +1,162 @@
+"""Closed forms: ratios of FLINT polynomials in a model's symbols."""
+
+import math
+from collections.abc import Iterable
+from functools import cmp_to_key
+from typing import Any
+
+import sympy
+from flint import fmpz_mpoly_ctx
+
+from formal.models.errors import ModelError, TooLargeError
+from formal.models.table import Array, objects
+from formal.numbers.system import System
+
+MAX_TERMS = 200_000  # of one polynomial
+MAX_PRINTED = 2_000_000  # terms handed to sympy in one request
+MAX_WORK = 100_000_000  # operations on terms in one request
+
+
+class Form:
+    """top / bottom in lowest terms, with a positive leading coefficient below."""
+
+    __slots__ = ("bottom", "system", "top")
+
+    def __init__(self, system: "Forms", top: Any, bottom: Any) -> None:
+        system.spend(len(top) + len(bottom), max(len(top), len(bottom)))
+        if not bottom.is_one():
+            if bottom.is_zero():
+                raise ZeroDivisionError("a closed form divides by zero")
+            common = top.gcd(bottom) * (1 if bottom.leading_coefficient() > 0 else -1)
+            top, bottom = top / common, bottom / common
+        self.system, self.top, self.bottom = system, top, bottom
+
+    def __add__(self, other: Any) -> "Form":
+        other, times = self.system.number(other), self.system.product
+        if self.bottom == other.bottom:
+            return Form(self.system, self.top + other.top, self.bottom)
+        top = times(self.top, other.bottom) + times(other.top, self.bottom)
+        return Form(self.system, top, times(self.bottom, other.bottom))
+
+    def __mul__(self, other: Any) -> "Form":
+        if not isinstance(other, Form | int):
+            return NotImplemented
+        other, times = self.system.number(other), self.system.product
+        return Form(self.system, times(self.top, other.top), times(self.bottom, other.bottom))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __sub__(self, other: "Form") -> "Form":
+        return self + other * -1
+
+    def __truediv__(self, other: "Form") -> "Form":
+        times = self.system.product
+        return Form(self.system, times(self.top, other.bottom), times(self.bottom, other.top))
+
+    def __pow__(self, n: int) -> "Form":
+        power = math.prod([self] * abs(n), start=self.system.one)
+        return power if n >= 0 else self.system.one / power  # type: ignore[no-any-return]
+
+    def __eq__(self, other: Any) -> bool:
+        other = self.system.number(other)
+        return bool(self.top == other.top and self.bottom == other.bottom)
+
+
+class Forms(System):
+    """Rational functions of `symbols`. One instance serves one request, and bounds its work."""
+
+    def __init__(self, symbols: Iterable[Any], *, log10_trees: float = 0) -> None:
+        self.symbols = sorted(symbols, key=sympy.default_sort_key)
+        self.ring = fmpz_mpoly_ctx.get(("x", len(self.symbols)), "lex")
+        self.log10_trees, self.work, self.printed = log10_trees, 0, 0
+        self.unit = self.ring.constant(1)
+        self.known = {
+            s: Form(self, x, self.unit) for s, x in zip(self.symbols, self.ring.gens(), strict=True)
+        }
+        self.zero, self.one = self.number(0), self.number(1)
+        self.written: dict[str, Any] = {}
+
+    def spend(self, work: int, terms: int = 0) -> None:
+        """Refuse the request once it is past a limit."""
+        self.work += work
+        if terms > MAX_TERMS or self.work > MAX_WORK or self.printed > MAX_PRINTED:
+            raise TooLargeError(
+                f"the closed form is too large: it sums up to 1e{math.ceil(self.log10_trees)}"
+                f" hidden trees in {len(self.symbols)} symbols, and the limit is {MAX_TERMS:,}"
+                " terms. Use a shorter sentence or fewer symbols, or give the symbols values"
+                " with model.subs(…) and use `formal.certify` or `numeric`"
+            )
+
+    def product(self, x: Any, y: Any) -> Any:
+        """x · y for polynomials, if it can be afforded."""
+        if x.is_one() or y.is_one():
+            return y if x.is_one() else x
+        pairs = len(x) * len(y)
+        if pairs > 100 * MAX_TERMS:
+            degrees = zip(x.degrees(), y.degrees(), strict=True)
+            self.spend(0, math.prod(int(i + j) + 1 for i, j in degrees) // 100)
+        self.spend(pairs // 10)
+        return x * y
+
+    def number(self, value: Any) -> Any:
+        if isinstance(value, Form):
+            return value
+        if hasattr(value, "denominator"):
+            top, bottom = int(value.numerator), int(value.denominator)
+            return Form(self, self.ring.constant(top), self.ring.constant(bottom))
+        if value.is_Add or value.is_Mul:
+            parts = map(self.number, value.args)
+            return sum(parts, self.zero) if value.is_Add else math.prod(parts, start=self.one)
+        return self.number(value.base) ** int(value.exp) if value.is_Pow else self.known[value]
+
+    def cleared(self, values: Array) -> tuple[Array, Any]:
+        d = self.unit
+        for x in values.flat:
+            d = self.product(d, x.bottom / d.gcd(x.bottom))
+        tops = (Form(self, self.product(x.top, d / x.bottom), self.unit) for x in values.flat)
+        return objects(tops).reshape(values.shape), Form(self, d, self.unit)
+
+    def sign(self, x: Any) -> int | None:
+        constant = x.top.is_constant() and x.bottom.is_constant()
+        return super().sign(x.top.leading_coefficient()) if constant else None
+
+    def key(self, x: Any) -> Any:
+        raise ModelError("the best hidden tree depends on the symbols: use model.subs(…) first")
+
+    def result(self, x: Any) -> Any:
+        if x.bottom.is_constant():
+            return self._polynomial(x.top, int(x.bottom.leading_coefficient()))
+        key = str(x.bottom)  # the counts of a sentence share their denominator
+        if key not in self.written:
+            self.written[key] = self._polynomial(x.bottom)
+        return self._polynomial(x.top) / self.written[key]
+
+    def _polynomial(self, polynomial: Any, divisor: int = 1) -> Any:
+        """The sympy sum. Ranking the factors once saves sympy from sorting them in every term."""
+        self.printed += len(polynomial)
+        self.spend(0)
+        monomials = [[f for f in enumerate(map(int, m)) if f[1]] for m in polynomial.monoms()]
+        numbers = list(map(int, polynomial.coeffs()))
+        factors = {f: self.symbols[f[0]] ** f[1] for f in set().union(*monomials)}
+        order = sorted(factors, key=lambda f: _IN_SYMPY_ORDER(factors[f]))
+        ranked, rank = [factors[f] for f in order], {f: k for k, f in enumerate(order)}
+        ranks = (sorted(map(rank.__getitem__, m)) for m in monomials)
+        terms = []
+        for _, c, ks in sorted(
+            (len(ks) + (c != divisor), c, ks) for c, ks in zip(numbers, ranks, strict=True)
+        ):
+            front = [] if c == divisor else [sympy.Rational(c, divisor)]
+            terms.append(sympy.Mul._from_args((*front, *map(ranked.__getitem__, ks)), True))
+        return sympy.Add(*terms)
+
+
+_IN_SYMPY_ORDER = cmp_to_key(sympy.Basic.compare)
+
+
+def is_rational_function(value: Any) -> bool:
+    """Whether `Forms` can hold the value."""
+    if hasattr(value, "denominator") or value.is_Symbol:
+        return True
+    if value.is_Pow:
+        return bool(value.exp.is_Integer) and is_rational_function(value.base)
+    return (value.is_Add or value.is_Mul) and all(map(is_rational_function, value.args))

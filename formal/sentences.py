@@ -1,0 +1,138 @@
+"""One sentence under one model: the link between a model's flat table and the recurrences.
+
+`values` always holds a number system's element for each event, in the order of `model.q.events`.
+A sentence reads only the positions that it lists as `used`.
+"""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from formal import hmm, inside_outside
+from formal.models import BOUNDARY, HMM, Model, TreeGrammar
+from formal.models.corpus import words_of
+from formal.models.events import numbering
+from formal.models.table import Array, objects
+from formal.numbers.system import System
+
+
+class Size(NamedTuple):
+    """The multiplications of one pass, the events of the largest tree, and log₁₀ of the trees."""
+
+    operations: int
+    events: float
+    log10_trees: float
+
+
+class Forest:
+    """The hidden trees of a grammar, for the inside-outside algorithm."""
+
+    def __init__(self, model: Model, grammar: TreeGrammar) -> None:
+        self.model, self.grammar = model, grammar
+        events = numbering(rule.event for rule in grammar.rules if rule.event is not None)
+        self.places = {event: model.q.events.find(event) for event in events}
+        self.used = np.array([k for k in self.places.values() if k is not None], dtype=np.intp)
+
+    @cached_property
+    def size(self) -> Size:
+        """Estimates, which take each cycle once."""
+        depth, trees = dict[Any, float](), dict[Any, float]()
+        for part, _ in self.grammar.prepared(inside_outside.order):
+            rules = [rule for s in part for rule in self.grammar.by_state[s]]
+            deepest = max((sum(depth.get(u, 0) for u in r.children) for r in rules), default=0)
+            logs = [sum(trees.get(u, 0) for u in rule.children) for rule in rules] or [0]
+            many = max(logs) + math.log10(sum(10 ** (log - max(logs)) for log in logs))
+            depth |= dict.fromkeys(part, min(deepest + len(part), 1e100))
+            trees |= dict.fromkeys(part, min(many, 1e100))
+        return Size(len(self.grammar), depth[self.grammar.start], trees[self.grammar.start])
+
+    def weights(self, system: System, values: Array) -> dict[Any, Any]:
+        """q(a|b) by event. An event that the model does not list has 0, and no event has 1."""
+        q = {event: system.zero if k is None else values[k] for event, k in self.places.items()}
+        return q | {None: system.one}
+
+    def likelihood(self, system: System, values: Array) -> Any:
+        """p(x)."""
+        beta = inside_outside.inside(system, self.grammar, self.weights(system, values))
+        return beta[self.grammar.start]
+
+    def uses(self, system: System, values: Array) -> tuple[Any, Array, Any]:
+        """p(x), and χ_x at the `used` positions as numerators and their denominator."""
+        p, found = inside_outside.uses(system, self.grammar, self.weights(system, values))
+        listed = (event for event, k in self.places.items() if k is not None)
+        return p, objects(found.get(event, system.zero) for event in listed), p
+
+    def best(self, system: System, values: Array) -> tuple[Any, Any]:
+        """The largest probability of a hidden tree, and that tree."""
+        p, rules = inside_outside.best(system, self.grammar, self.weights(system, values))
+        return p, self.model.tree(rules)
+
+    def stuck(self, system: System, values: Array) -> int | None:
+        """The word at which an impossible sentence becomes so. Trees have no such word."""
+        return None
+
+
+class Chain:
+    """The state paths of an HMM's sentence, for the forward-backward algorithm."""
+
+    def __init__(self, model: HMM, x: Any) -> None:
+        ids = [model.word_index.get(word, -1) for word in words_of(x)]
+        columns = numbering([*(v for v in ids if v >= 0), -1])  # the last one is all zeros
+        self.model, self.words = model, [columns[v] for v in ids]
+        n, offsets = len(model.states), model.q.events.offsets
+        self.moves = int(offsets[n + 1])
+        emitted = offsets[n + 1 : -1, None] + np.array(list(columns)[:-1], dtype=np.intp)
+        self.used = np.concatenate([np.arange(self.moves), emitted.ravel()])
+        self.size = Size(len(ids) * n * n, 2 * len(ids) + 1, len(ids) * math.log10(n))
+
+    def weights(self, system: System, values: Array) -> tuple[hmm.Weights, Any, Any]:
+        """Transitions times dₜ, and the sentence's emissions times dₑ; then dₜ and dₑ."""
+        n, first = len(self.model.states), self.model.q.events.offsets[1]
+        t, dt = system.cleared(values[: self.moves])
+        e = values[self.used[self.moves :]].reshape(n, -1)
+        emit, de = system.cleared(np.column_stack([e, objects([system.zero] * n)]))
+        moves = t[first:].reshape(n, -1)
+        end = moves[:, n] if self.model.has_end else objects([dt] * n)
+        return hmm.Weights(t[:n], moves[:, :n], emit, end), dt, de
+
+    def _true(self, system: System, weight: Any, dt: Any, de: Any) -> Any:
+        return system.divide(weight, dt * (dt * de) ** len(self.words))
+
+    def likelihood(self, system: System, values: Array) -> Any:
+        """p(x)."""
+        w, dt, de = self.weights(system, values)
+        return self._true(system, hmm.likelihood(system, w, self.words), dt, de)
+
+    def uses(self, system: System, values: Array) -> tuple[Any, Array, Any]:
+        """p(x), and χ_x at the `used` positions as numerators and their denominator."""
+        w, dt, de = self.weights(system, values)
+        weight, found = hmm.uses(system, w, self.words)
+        emit = np.full(w.emit.shape, weight * 0, dtype=object)
+        np.add.at(emit, (slice(None), self.words), found.emit)
+        empty = objects([weight * 0] * ((BOUNDARY, (BOUNDARY, "T")) in self.model.q))
+        moves = np.column_stack([found.trans, found.end]) if self.model.has_end else found.trans
+        flat = np.concatenate([found.start, empty, moves.ravel(), emit[:, :-1].ravel()])
+        return self._true(system, weight, dt, de), flat, weight
+
+    def best(self, system: System, values: Array) -> tuple[Any, Any]:
+        """The largest probability of a state path, and that path."""
+        w, dt, de = self.weights(system, values)
+        weight, path = hmm.viterbi(system, w, self.words)
+        return self._true(system, weight, dt, de), tuple(self.model.states[q] for q in path)
+
+    def stuck(self, system: System, values: Array) -> int | None:
+        """The first word whose forward weights are all 0, or None if only the end fails."""
+        alphas = hmm.forward(system, self.weights(system, values)[0], self.words)
+        return next((i for i, alpha in enumerate(alphas) if all(a == 0 for a in alpha)), None)
+
+
+Sentence = Forest | Chain
+
+
+def sentence(model: Model, x: Any) -> Sentence:
+    """Forward-backward serves an HMM's sentence that has a word, and inside-outside all else."""
+    if not isinstance(model, Model):
+        raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
+    return Chain(model, x) if isinstance(model, HMM) and words_of(x) else Forest(model, model.H(x))

@@ -1,0 +1,91 @@
+"""The weights behind a likelihood, exactly: forward, backward, inside and outside."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from formal import hmm as recurrences
+from formal import inside_outside
+from formal.models import HMM, Corpus, Model, Trellis
+from formal.models.table import Array, objects
+from formal.numbers.system import System
+from formal.request import exactly
+from formal.sentences import Chain, Forest
+from formal.verbs import chi
+
+
+def forward(hmm: HMM, sentence: Any) -> Trellis:
+    """`table[i, q]` = p(words 0 to i, state q at word i)."""
+
+    def rows(system: System, x: Chain, values: Array) -> Any:
+        w, dt, de = x.weights(system, values)
+        alphas = recurrences.forward(system, w, x.words)
+        return ((alpha, (dt * de) ** i) for i, alpha in enumerate(alphas, 1))
+
+    return _trellis(rows, hmm, sentence)
+
+
+def backward(hmm: HMM, sentence: Any) -> Trellis:
+    """`table[i, q]` = p(the words after i, and the end | state q at word i)."""
+
+    def rows(system: System, x: Chain, values: Array) -> Any:
+        w, dt, de = x.weights(system, values)
+        betas = recurrences.backward(system, w, x.words)
+        return ((beta, dt * (dt * de) ** (len(betas) - i)) for i, beta in enumerate(betas, 1))
+
+    return _trellis(rows, hmm, sentence)
+
+
+def posteriors(hmm: HMM, sentence: Any) -> Trellis:
+    """`table[i, q]` = p(state q at word i | x) = forward · backward / p(x)."""
+
+    def rows(system: System, x: Chain, values: Array) -> Any:
+        p, found = recurrences.uses(system, x.weights(system, values)[0], x.words)
+        if p == 0:
+            raise hmm.impossible(Corpus([sentence]), 0, x.stuck(system, values))
+        return ((gamma, p) for gamma in found.emit.T)
+
+    table = _trellis(rows, hmm, sentence)
+    if not table:
+        chi(hmm, ())  # an impossible sentence has no posterior, even with no words
+    return table
+
+
+def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: Any) -> Trellis:
+    """`rows` gives numerators and their denominator for each word."""
+    if not isinstance(hmm, HMM):
+        raise TypeError(f"this needs an HMM, not a {type(hmm).__name__}: use inside and outside")
+    x = Chain(hmm, sentence)
+
+    def compute(system: System, values: Array) -> Array:
+        table = rows(system, x, values) if x.words else ()
+        return objects(system.result(system.divide(a, d)) for row, d in table for a in row)
+
+    return Trellis(hmm.states, np.reshape(exactly(compute, hmm, [x]), (-1, len(hmm.states))))
+
+
+def inside(model: Model, sentence: Any) -> dict[Any, Any]:
+    """β(s) for each state s of H(x): the probability of the trees that s generates."""
+    return _by_state(inside_outside.inside, model, sentence)
+
+
+def outside(model: Model, sentence: Any) -> dict[Any, Any]:
+    """α(s) for each state s of H(x): the weight of the contexts around s."""
+
+    def weights(system: System, grammar: Any, q: Any) -> dict[Any, Any]:
+        return inside_outside.outside(system, grammar, q, inside_outside.inside(system, grammar, q))
+
+    return _by_state(weights, model, sentence)
+
+
+def _by_state(weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any) -> Any:
+    corpus = Corpus([sentence])
+    model = model.covering(corpus)
+    x = Forest(model, model.H(corpus.sentences[0]))
+
+    def compute(system: System, values: Array) -> dict[Any, Any]:
+        found = weights(system, x.grammar, x.weights(system, values))
+        return {s: system.result(found[s]) for s in x.grammar.by_state}
+
+    return exactly(compute, model, [x])

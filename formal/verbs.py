@@ -1,0 +1,116 @@
+"""The verbs, exactly, for every kind of model. Each result is made of sympy objects."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+import sympy
+
+from formal import em
+from formal.models import HMM, Best, Corpus, Model, Table
+from formal.models.table import Array, objects
+from formal.numbers.expressions import unexpanded
+from formal.numbers.system import System
+from formal.request import exactly
+from formal.sentences import Sentence
+from formal.sentences import sentence as prepare
+
+M = TypeVar("M", bound=Model)
+
+
+def likelihood(model: Model, sentence: Any) -> Any:
+    """p(x) = Σ_{π₁(y)=x} p(y), as a rational, an algebraic number or a closed form."""
+    return _likelihoods(model, Corpus([sentence]))[0]
+
+
+def log_likelihood(model: Model, corpus: Any) -> Any:
+    """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
+    corpus = Corpus.of(corpus)
+    ps = _likelihoods(model, corpus)
+    if any(p == 0 for p in ps):
+        return -sympy.oo
+    weights = unexpanded.array(objects(corpus.weights))
+    return sympy.Add(*(c * sympy.log(p) for c, p in zip(weights, ps, strict=True)))
+
+
+def chi(model: Model, sentence: Any) -> Table:
+    """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
+    return expected_counts(model, [sentence])
+
+
+def expected_counts(model: Model, corpus: Any) -> Table:
+    """count(a,b) = Σ_x c(x) · χ_x(a,b)."""
+    model, corpus, sentences = _prepared(model, corpus)
+    system, counts = _counts(model, corpus, sentences)
+    return Table(model.q.events, _results(system, counts))
+
+
+def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
+    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the conditions in `fixed`.
+
+    `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
+    """
+    model, corpus, sentences = _prepared(model, corpus)
+    pseudo = objects(np.ravel(np.array(model.pseudo_counts(prior), dtype=object)))
+    system, counts = _counts(model, corpus, sentences, also=pseudo)
+    if prior is not None:
+        counts = counts + system.array(pseudo)
+    new = em.m_step(system, model.q.events, np.full(len(counts), None), counts, fixed)
+    pairs = zip(new, model.q.exact, strict=True)
+    return model.with_values(
+        objects(unexpanded.number(old) if x is None else system.result(x) for x, old in pairs)
+    )
+
+
+def viterbi(model: Model, sentence: Any) -> Best:
+    """A most probable path or tree of the sentence, and the logarithm of its probability."""
+    model, corpus, (x,) = _prepared(model, [sentence])
+
+    def compute(system: System, values: Array) -> Best:
+        p, hidden = x.best(system, values)
+        if p == 0:
+            raise model.impossible(corpus, 0, x.stuck(system, values))
+        no_words = isinstance(model, HMM) and not isinstance(hidden, tuple)
+        return Best(() if no_words else hidden, sympy.log(system.result(p)))
+
+    return exactly(compute, model, [x], tables=False)
+
+
+def _prepared(model: M, corpus: Any) -> tuple[M, Corpus, list[Sentence]]:
+    corpus = Corpus.of(corpus)
+    model = model.covering(corpus) if isinstance(model, Model) else model
+    return model, corpus, [prepare(model, x) for x in corpus]
+
+
+def _likelihoods(model: Model, corpus: Corpus) -> list[Any]:
+    model, corpus, sentences = _prepared(model, corpus)
+
+    def compute(system: System, values: Array) -> list[Any]:
+        return [system.result(x.likelihood(system, values)) for x in sentences]
+
+    return exactly(compute, model, sentences, tables=False)
+
+
+def _counts(
+    model: Model, corpus: Corpus, sentences: list[Sentence], also: Iterable[Any] = ()
+) -> tuple[System, Array]:
+    """The E-step. With many symbols, a common denominator would multiply the sentences' sizes,
+    so the counts are left as sums with a fraction for each sentence."""
+
+    def together(system: System, values: Array) -> tuple[System, Array]:
+        return system, em.e_step(system, model, values, corpus, sentences)[1]
+
+    def apart(system: System, values: Array) -> tuple[System, Array]:
+        counts = np.full(len(values), sympy.S.Zero)
+        for x, text, c in zip(sentences, corpus, corpus.weights, strict=True):
+            found = em.e_step(system, model, values, Corpus([text]), [x])[1]
+            counts[x.used] += _results(system, found[x.used]) * unexpanded.number(c)
+        return unexpanded, counts
+
+    many = len(model.q.symbols) > 3 and len(corpus) > 1
+    spread = many and sum(x.size.log10_trees for x in sentences) > 3.5
+    return exactly(apart if spread else together, model, sentences, also=[*also, *corpus.weights])
+
+
+def _results(system: System, values: Array) -> Array:
+    return objects(map(system.result, values))
