@@ -13,3 +13,4 @@ from .models import Word as Word
 from .files.corpus import read_corpus as read_corpus
 from .files.models import load as load
 from .files.models import save as save
+from .bleu_conventions import explain_bleu as explain_bleu

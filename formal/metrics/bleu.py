@@ -60,8 +60,6 @@ def plain_precision(
 def brevity_penalty(hypothesis_length: Any, reference_length: Any) -> Expr:
     """BP = 1 if c ≥ r, else exp(1 − r/c); piecewise if the lengths are symbols."""
     c, r = exact(hypothesis_length), exact(reference_length)
-    if c.is_negative or r.is_negative:
-        raise ValueError(f"lengths cannot be negative, but are {c} and {r}")
     return sympy.Piecewise((1, c >= r), (0 if c.is_zero else sympy.exp(1 - r / c), True))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from formal.metrics.powers import Expr, Powers, exact, logarithm, product
+from formal.models.errors import ModelError
 from formal.models.metrics import check_base
 
 
@@ -60,11 +61,10 @@ def _flatten(values: Any) -> Iterator[Any]:
 
 
 def _probability(value: Any) -> Expr:
-    p = exact(value)
-    if not (0 <= p.p <= p.q if p.is_Rational else _may_be_probability(p)):
+    try:
+        p = exact(value)
+    except ModelError as error:
+        raise ValueError(f"a probability must be from 0 to 1, but {error}") from None
+    if p.p > p.q if p.is_Rational else (p - 1).is_positive:
         raise ValueError(f"a probability must be from 0 to 1, not {value}")
     return p
-
-
-def _may_be_probability(p: Expr) -> bool:
-    return not (p is sympy.nan or p.is_real is False or p.is_negative or (p - 1).is_positive)

@@ -6,11 +6,12 @@ with as many digits as the exponent's denominator is large. It does not when the
 
 from collections import defaultdict
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import Any
 
 import flint
 import sympy
+
+from formal.models import values
 
 Expr = Any
 Powers = dict[Expr, Expr]
@@ -43,14 +44,8 @@ class HeldExp(sympy.Function):  # type: ignore[misc]
 
 
 def exact(value: Any) -> Expr:
-    """A number as a sympy object. A float means the decimal that it prints as."""
-    if isinstance(value, sympy.Expr) and not value.is_Float:
-        return value
-    try:
-        fraction = Fraction(value if isinstance(value, int | Fraction) else str(value))
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{value!r} is not a finite number") from None
-    return sympy.Rational(fraction.numerator, fraction.denominator)
+    """A value that is not negative, as a sympy object. A float is the decimal that it prints as."""
+    return sympy.sympify(values.exact(value), strict=True)
 
 
 def product(powers: Iterable[tuple[Expr, Expr]]) -> Expr:

@@ -1,0 +1,2 @@
+def perplexity() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""BLEU, cross-entropy and perplexity in float64."""

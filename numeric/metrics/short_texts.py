@@ -1,0 +1,74 @@
+"""BLEU's statistics without NumPy, for short segments.
+
+The references are laid end to end, and an n-gram is the set of places where it ends in them, held
+as the bits of an integer. Equal sets are equal n-grams, and the empty set is no match. The places
+of an (n+1)-gram are those of its first n words, moved on by one, that are also its last n words'.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from formal.models.metrics import BleuOptions, BleuStatistics
+from formal.models.segments import Sentence, Tokens
+from numeric.metrics.tokens import fast_splitter
+
+
+def statistics(
+    segments: Iterable[Sequence[Sentence]], options: BleuOptions, clip: bool
+) -> BleuStatistics:
+    """Matches, n-grams and lengths, each summed over the segments."""
+    matches, totals, r = [0] * options.max_order, [0] * options.max_order, 0
+    tokens = fast_splitter(options)
+    for segment in segments:
+        hypothesis, *references = map(tokens, segment)
+        places, spans = _places(references)
+        grams = [places.get(word, 0) for word in hypothesis]
+        for n in range(min(options.max_order, len(grams))):
+            if n:
+                grams = [a << 1 & b for a, b in zip(grams, grams[1:], strict=False)]  # noqa: RUF007
+            totals[n] += len(grams)
+            found = [*filter(None, grams)]
+            matches[n] += len(found) - (_excess(found, spans) if clip else 0)
+        r += _reference_length(len(hypothesis), [*map(len, references)], options.reference_length)
+    return BleuStatistics(tuple(matches), tuple(totals), totals[0], r)
+
+
+def _places(references: list[Tokens]) -> tuple[dict[Hashable, int], list[int]]:
+    """The places of each word, and those of each reference. One unused place parts two of them."""
+    places: dict[Hashable, int] = {}
+    spans, place = [], 1
+    for reference in references:
+        first = place
+        for word in reference:
+            places[word] = places[word] | place if word in places else place
+            place += place
+        spans.append(place - first)
+        place += place
+    return places, spans
+
+
+def _excess(found: list[int], spans: list[int]) -> int:
+    """How many of the found n-grams are beyond their largest count in one reference."""
+    if len(set(found)) == len(found):
+        return 0
+    found.sort()
+    excess = previous = count = 0
+    for gram in found:
+        count = count + 1 if gram == previous else 1
+        previous = gram
+        if count > 1:
+            for span in spans:
+                if (gram & span).bit_count() >= count:
+                    break
+            else:
+                excess += 1
+    return excess
+
+
+def _reference_length(length: int, lengths: list[int], rule: str) -> int:
+    if rule != "closest-first":
+        lengths.sort()
+    best = lengths[0]
+    if rule != "shortest":
+        for other in lengths:
+            best = other if abs(other - length) < abs(best - length) else best
+    return best
