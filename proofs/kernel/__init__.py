@@ -1,0 +1,1 @@
+"""The trusted part: terms, their translation to SMT-LIB, and the rules that make facts."""

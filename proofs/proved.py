@@ -1,0 +1,178 @@
+"""Theorems of the grade `proved`: for every size and all values, through the kernel."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from proofs.evaluate import Structure
+from proofs.kernel import rules
+from proofs.kernel.rules import Fact
+from proofs.kernel.smt import Obligation
+from proofs.kernel.terms import FOLDS, ProofError, Term
+from proofs.notation import show
+from proofs.results import Theorem
+from proofs.tactics import Hint, Proof
+
+
+class Axiom:
+    """One of the kernel's facts about ln and exp, ready for `Proof.use`."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.fact = name, rules.AXIOMS[name]
+        self.given = sorted(self.fact.hypotheses, key=show)
+
+
+ln_bound, ln_product = Axiom("ln_bound"), Axiom("ln_product")
+exp_positive, ln_exp = Axiom("exp_positive"), Axiom("ln_exp")
+
+
+class Twin:
+    """A false variant of a theorem: another claim, or the same one without a hypothesis.
+
+    It must be false in the theorem's example, with `changes` made to the values.
+    """
+
+    def __init__(self, claim: Term | None = None, *, without: Term | None = None, **changes: Any):
+        self.claim, self.without, self.changes = claim, without, changes
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """Hypotheses, equations that define further symbols from the others, and a claim."""
+
+    hypotheses: Sequence[Term]
+    where: Sequence[Term]
+    claim: Term
+
+    def holds_in(self, values: Mapping[str, Any]) -> bool | None:
+        """The claim's truth for values that must meet the hypotheses."""
+        structure = Structure(values, self.where)
+        for hypothesis in self.hypotheses:
+            if structure(hypothesis) is not True:
+                raise ProofError(f"the example does not meet {show(hypothesis)}")
+        truth: bool | None = structure(self.claim)
+        return truth
+
+    def lines(self) -> Iterator[str]:
+        yield from (f"given  {show(t)}" for t in self.hypotheses)
+        yield from (f"where  {show(t)}" for t in self.where)
+        yield from (f"then   {show(t)}" for t in _conjuncts(self.claim))
+
+
+class Proved(Theorem):
+    """A statement, its proof, values that meet its hypotheses, and a false twin."""
+
+    grade = "proved"
+
+    def __init__(
+        self,
+        script: Callable[[Proof], Hint],
+        formulas: Statement,
+        example: Mapping[str, Any],
+        twin: Twin,
+    ) -> None:
+        super().__init__(script)
+        self.script, self.formulas, self.example, self.twin = script, formulas, example, twin
+        self.given = [*formulas.hypotheses, *formulas.where]
+
+    @property
+    def fact(self) -> Fact:
+        """The checked statement. Asking for it runs the proof, once."""
+        return self._proof[0]
+
+    @cached_property
+    def _proof(self) -> tuple[Fact, list[str]]:
+        return self._run(self.formulas)
+
+    def _run(self, formulas: Statement) -> tuple[Fact, list[str]]:
+        given = [*formulas.hypotheses, *formulas.where]
+        proof = Proof(given, formulas.claim)
+        try:
+            fact = proof.derive(formulas.claim, self.script(proof))
+        except ProofError as error:
+            raise ProofError(f"{self.name}: {error}") from None
+        return rules.conclude(self.name, given, formulas.claim, fact), proof.lines
+
+    def obligations(self) -> list[Obligation]:
+        """What z3 checked for this proof. A lemma's obligations are the lemma's own."""
+        found = [fact.detail for fact in _ancestors(self.fact, through_lemmas=False)]
+        return list({o.script: o for o in found if isinstance(o, Obligation)}.values())
+
+    def lemmas(self, *, indirect: bool = False) -> tuple[str, ...]:
+        """The theorems that the proof instantiates."""
+        facts = _ancestors(self.fact, through_lemmas=indirect)
+        return tuple(str(fact.detail) for fact in facts if fact.rule == "theorem")
+
+    def _evidence(self, deep: bool) -> dict[str, Any]:
+        used = _ancestors(self.fact, through_lemmas=True)
+        if self.formulas.holds_in(self.example) is False:
+            raise ProofError("the claim is false in its own example")
+        sized = any(map(_has_fold, [*self.given, self.formulas.claim]))
+        return {
+            "scope": "every size and all values" if sized else "all values",
+            "assumes": tuple(sorted({str(f.detail) for f in used if f.rule == "axiom"})),
+            "formulas": tuple(self.formulas.lines()),
+            "steps": tuple(self._proof[1]) or ("by arithmetic",),
+            "lemmas": self.lemmas(),
+            "obligations": len(self.obligations()),
+            "twin": self._rejected_twin(),
+        }
+
+    def _rejected_twin(self) -> str:
+        """The twin must have a countermodel, and the same proof must not get it past the kernel."""
+        twin, true = self.twin, self.formulas
+        hypotheses = [t for t in true.hypotheses if t is not twin.without]
+        false = Statement(hypotheses, true.where, true.claim if twin.claim is None else twin.claim)
+        values = {**self.example, **twin.changes}
+        if false.holds_in(values) is not False:
+            raise ProofError("the twin is not false at its countermodel")
+        try:
+            self._run(false)
+        except ProofError:
+            return f"{_described(twin)} is false at {_listed(values)}"
+        raise ProofError("the kernel accepted the false twin")
+
+
+def proved(
+    *,
+    given: Sequence[Term] = (),
+    where: Sequence[Term] = (),
+    claim: Term,
+    example: Mapping[str, Any],
+    twin: Twin,
+) -> Callable[[Callable[[Proof], Hint]], Proved]:
+    """Decorate a proof: a function that takes a `Proof` and returns the steps that give the claim."""
+    return lambda script: Proved(script, Statement(given, where, claim), example, twin)
+
+
+def _ancestors(theorem: Fact, *, through_lemmas: bool) -> list[Fact]:
+    """The facts that a theorem rests on, each after its parents."""
+    found: dict[Fact, None] = {}
+
+    def visit(fact: Fact) -> None:
+        for parent in fact.parents:
+            if parent not in found:
+                if through_lemmas or parent.rule != "theorem":
+                    visit(parent)
+                found[parent] = None
+
+    visit(theorem)
+    return list(found)
+
+
+def _has_fold(t: Term) -> bool:
+    return t.op in FOLDS or any(map(_has_fold, t.args))
+
+
+def _conjuncts(t: Term) -> list[Term]:
+    return [part for arg in t.args for part in _conjuncts(arg)] if t.op == "and" else [t]
+
+
+def _described(twin: Twin) -> str:
+    claim = "the claim" if twin.claim is None else f"“{show(twin.claim)}”"
+    return claim if twin.without is None else f"without “{show(twin.without)}”, {claim}"
+
+
+def _listed(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {repr(v).replace(chr(39), '')}" for name, v in values.items())

@@ -1,0 +1,224 @@
+"""Writing proofs. Every step goes through the kernel, so a fault here cannot prove anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from proofs.kernel import rules
+from proofs.kernel.rules import Fact
+from proofs.kernel.terms import (
+    FOLDS,
+    Operand,
+    ProofError,
+    Symbol,
+    Template,
+    Term,
+    body_at,
+    index,
+    make,
+    substitute,
+    term,
+)
+from proofs.notation import index_name, show, subterms
+
+
+class Lemma(Protocol):
+    """An axiom or a theorem: whatever has a checked fact."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def given(self) -> Sequence[Term]: ...
+    @property
+    def fact(self) -> Fact: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Scope:
+    """An open assumption. With an index i, the assumption is i < n."""
+
+    formula: Term
+    i: Symbol | None = None
+
+    def close(self, fact: Fact) -> Fact:
+        if self.i is None:
+            return rules.discharge(fact, self.formula)
+        return rules.generalise(fact, self.i, self.formula.args[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A fact and the scopes that it was shown in. Outside them it reads ∀ i < n: …, or A → …."""
+
+    fact: Fact
+    scopes: tuple[_Scope, ...]
+
+
+# A step; or an index, at which to read every ∀ in sight; or several of them.
+Hint = Step | Term | Sequence["Hint"]
+Value = Operand | Callable[..., Operand]
+
+
+class Proof:
+    """A proof under way. The hypotheses and open assumptions are known at every step.
+
+    A ∀ is read at each open index that has its range, and at each index given as a hint.
+    """
+
+    def __init__(self, given: Sequence[Term], claim: Term) -> None:
+        self.claim = claim
+        self.lines: list[str] = []
+        self._given = tuple(given)
+        self._scopes: tuple[_Scope, ...] = ()
+
+    @contextmanager
+    def each(self, n: Term) -> Iterator[Term]:
+        """Take any i < n."""
+        with self._within(self._any_index(n)) as scope:
+            self._note(f"for any {show(scope.formula)}:", outdent=1)
+            yield scope.formula.args[0]
+
+    @contextmanager
+    def case(self, formula: Term) -> Iterator[None]:
+        """Suppose a formula."""
+        with self._within(_Scope(formula)):
+            self._note(f"if {show(formula)}:", outdent=1)
+            yield
+
+    def have(self, goal: Term, *hints: Hint) -> Step:
+        """Show the goal by arithmetic."""
+        return self._step(self.derive(goal, *hints), "arithmetic")
+
+    def use(self, lemma: Lemma, /, *hints: Hint, **values: Value) -> Step:
+        """A lemma's claim, with values for its symbols. Its hypotheses must follow from the hints."""
+        templates = dict(_template(lemma, name, value) for name, value in values.items())
+        fact = rules.instantiate(lemma.fact, templates)
+        for hypothesis in lemma.given:
+            fact = rules.cut(fact, self.derive(substitute(hypothesis, templates), *hints))
+        return self._step(fact, lemma.name)
+
+    def induct(
+        self,
+        n: Term,
+        claim: Callable[[Term], Term],
+        *hints: Hint,
+        step: Callable[[Term, Step], Hint] = lambda m, hypothesis: (),
+    ) -> Step:
+        """Show claim(n) by induction. `step(m, hypothesis)` may add steps towards claim(m + 1)."""
+        scope, m = self._any_index(n), index()
+        base, rise, fact = rules.induction(claim(m()), m, n)
+        fact = rules.cut(fact, self.derive(base, *hints))
+        i = scope.formula.args[0]
+        before, after = body_at(rise, i).args
+        with self._within(scope), self._within(_Scope(before)):
+            more = step(i, Step(rules.assume(before), self._scopes))
+            risen = Step(self.derive(after, more, *hints), self._scopes)
+        return self._step(rules.cut(fact, self._here(risen)), f"induction on {show(n)}")
+
+    def termwise(self, goal: Term, *hints: Hint) -> Step:
+        """Relate sums or products over one range by relating their terms: induction on the range.
+
+        The range is that of the goal's first sum or product.
+        """
+        n = next((t.args[0] for t in subterms(goal) if t.op in FOLDS - {"all"}), term(0))
+        return self.induct(n, lambda m: _resized(goal, n, m), *hints)
+
+    def derive(self, goal: Term, *hints: Hint) -> Fact:
+        """The goal as a fact: take its ∀, → and "and" apart, and give the rest to z3."""
+        facts, indices = self._known(hints)
+        if known := [fact for fact in facts if fact.claim is goal]:
+            return known[0]
+        if goal.op == "all":
+            with self._within(self._any_index(goal.args[0])) as scope:
+                return scope.close(self.derive(body_at(goal, scope.formula.args[0]), *hints))
+        if goal.op == "=>" and _quantified(goal.args[1]):
+            with self._within(_Scope(goal.args[0])) as scope:
+                return scope.close(self.derive(goal.args[1], *hints))
+        if goal.op == "and" and _quantified(goal):
+            return rules.solve(goal, [self.derive(part, *hints) for part in goal.args])
+        try:
+            return rules.solve(goal, [*facts, *self._instances(goal, facts, indices)])
+        except ProofError as error:
+            raise ProofError(f"{error} for {show(goal)}") from None
+
+    def _known(self, hints: Sequence[Hint]) -> tuple[list[Fact], list[Term]]:
+        flat = list(_flatten(hints))
+        assumed = [*self._given, *(scope.formula for scope in self._scopes)]
+        steps = [self._here(hint) for hint in flat if isinstance(hint, Step)]
+        return [*map(rules.assume, assumed), *steps], [t for t in flat if isinstance(t, Term)]
+
+    def _instances(self, goal: Term, facts: list[Fact], indices: list[Term]) -> list[Fact]:
+        """The instances of each ∀ in sight, and the definition of each sum over 0 or n + 1."""
+        found: dict[Term, list[Fact]] = {}
+        formulas = [goal, *(fact.claim for fact in facts)]
+        for formula in formulas:  # grows as instances are found
+            for t in subterms(formula):
+                if t.op in FOLDS and t not in found:
+                    found[t] = self._readings(t, indices)
+                    formulas += [fact.claim for fact in found[t]]
+        return [fact for readings in found.values() for fact in readings]
+
+    def _readings(self, fold: Term, indices: list[Term]) -> list[Fact]:
+        n = fold.args[0]
+        if fold.op == "all":
+            opened = [s.i() for s in self._scopes if s.i and s.formula.args[1] is n]
+            return [rules.specialise(fold, i) for i in [*opened, *indices]]
+        unfolds = n is term(0) or (n.op == "+" and n.args[1] is term(1))
+        return [rules.unfold(fold)] if unfolds else []
+
+    def _here(self, step: Step) -> Fact:
+        """The step's fact, closed over each scope that has ended since."""
+        fact = step.fact
+        for scope in reversed(step.scopes):
+            fact = fact if scope in self._scopes else scope.close(fact)
+        return fact
+
+    def _any_index(self, n: Term) -> _Scope:
+        formulas = [self.claim, *self._given, *(scope.formula for scope in self._scopes)]
+        i = index(index_name(n, {symbol.name for t in formulas for symbol in t.symbols}))
+        return _Scope(i() < n, i)
+
+    @contextmanager
+    def _within(self, scope: _Scope) -> Iterator[_Scope]:
+        self._scopes += (scope,)
+        try:
+            yield scope
+        finally:
+            self._scopes = self._scopes[:-1]
+
+    def _step(self, fact: Fact, reason: str) -> Step:
+        self._note(f"{show(fact.claim)}   by {reason}")
+        return Step(fact, self._scopes)
+
+    def _note(self, line: str, outdent: int = 0) -> None:
+        self.lines.append("  " * (len(self._scopes) - outdent) + line)
+
+
+def _flatten(hints: Sequence[Hint]) -> Iterator[Step | Term]:
+    for hint in hints:
+        yield from [hint] if isinstance(hint, Step | Term) else _flatten(hint)
+
+
+def _quantified(formula: Term) -> bool:
+    return any(t.op == "all" for t in subterms(formula))
+
+
+def _resized(t: Term, n: Term, m: Term) -> Term:
+    """The term with its outermost folds over n cut short at m."""
+    if t.op in FOLDS:
+        return make(str(t.op), m, t.args[1]) if t.args[0] is n and t.op != "all" else t
+    return make(t.op, *(_resized(arg, n, m) for arg in t.args)) if isinstance(t.op, str) else t
+
+
+def _template(lemma: Lemma, name: str, value: Value) -> tuple[Symbol, Template]:
+    formulas = [lemma.fact.claim, *lemma.given]
+    symbols = {symbol for t in formulas for symbol in t.symbols if symbol.name == name}
+    if len(symbols) != 1:
+        raise ProofError(f"{lemma.name} has {len(symbols)} symbols named {name}")
+    (symbol,) = symbols
+    parameters = tuple(index() for _ in range(symbol.arity))
+    body = value(*(p() for p in parameters)) if callable(value) else value
+    return symbol, (parameters, term(body))

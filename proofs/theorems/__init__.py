@@ -1,0 +1,1 @@
+"""The theorems, one subject a module. `proofs.suite` lists the modules in order."""

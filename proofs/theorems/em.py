@@ -1,0 +1,103 @@
+"""The EM step never lowers the likelihood, nor, with a prior, the penalised objective."""
+
+from proofs.kernel.terms import Term
+from proofs.notation import All, And, Eq, functions
+from proofs.proved import Twin, proved
+from proofs.tactics import Hint, Proof
+from proofs.theorems.e_step import (
+    L,
+    afterwards,
+    corpus,
+    e_step,
+    e_step_support,
+    example,
+    likelihood_gain,
+    new_L,
+    new_prob,
+    possible,
+    tree_divergence,
+    tree_gain,
+    tree_kl_of,
+)
+from proofs.theorems.m_step import (
+    E,
+    count,
+    covers,
+    distribution,
+    m_step,
+    m_step_distribution,
+    m_step_gain,
+    m_step_optimal,
+    new,
+    parameters,
+    q,
+    row_divergence,
+    row_gain,
+    row_kl_of,
+    score,
+)
+
+(prior,) = functions("prior")
+
+
+@proved(
+    given=[*parameters, *corpus],
+    where=[*e_step, *m_step(), *afterwards, row_divergence, tree_divergence],
+    claim=And(Eq(new_L - L, row_gain + tree_gain), row_gain >= 0, tree_gain >= 0),
+    example=example,
+    twin=Twin(Eq(new_L - L, row_gain)),
+)
+def em_gain(p: Proof) -> Hint:
+    """The gain of an EM step is a weighted sum of divergences, of the rows and of the posteriors."""
+    support = p.use(e_step_support)
+    valid, rows = p.use(m_step_distribution, support), p.use(m_step_gain, support)
+    return p.use(likelihood_gain, support, valid), rows, p.termwise(row_gain >= 0, rows)
+
+
+@proved(
+    given=[*parameters, *corpus],
+    where=[*e_step, *m_step(), *afterwards],
+    claim=And(*distribution(new), possible(new_prob), L <= new_L),
+    example=example,
+    twin=Twin(without=parameters[2], q=[1, 1, 0, "1/4", "3/4", 1]),
+)
+def em_monotone(p: Proof) -> Hint:
+    """The EM step never lowers the likelihood.
+
+    That holds for any finite sets of hidden trees, any events and any weighted corpus, with zero
+    probabilities, fixed conditions and starved rows. q′ meets the hypotheses again, so it holds
+    for every later step too.
+    """
+    support = p.use(e_step_support)
+    valid = p.use(m_step_distribution, support)
+    gain = p.use(em_gain, KLrow=row_kl_of, KLtrees=tree_kl_of)
+    return valid, gain, p.use(likelihood_gain, support, valid, KLtrees=tree_kl_of)
+
+
+def smoothed(e: Term) -> Term:
+    return count(e) + prior(e)
+
+
+@proved(
+    given=[*parameters, *corpus, All(E, lambda e: prior(e) >= 0), covers(q, prior)],
+    where=[*e_step, *m_step(smoothed), *afterwards],
+    claim=And(
+        *distribution(new),
+        possible(new_prob),
+        covers(new, prior),
+        L + score(q, prior) <= new_L + score(new, prior),
+    ),
+    example={**example, "prior": [20, 0, 0, 1, 0, "1/2"]},
+    twin=Twin(L <= new_L, c=[0, 1, 0]),
+)
+def em_monotone_with_prior(p: Proof) -> Hint:
+    """With pseudo-counts in the M-step, ln p(c) + Σ prior·ln q never falls.
+
+    If an event with a pseudo-count has probability 0, the objective starts at −∞ and cannot fall.
+    """
+    support = p.use(e_step_support)
+    valid = p.use(m_step_distribution, support, count=smoothed)
+    best = p.use(m_step_optimal, support, count=smoothed, r=q)
+    gain = p.use(likelihood_gain, support, valid, best, KLtrees=tree_kl_of)
+    split = [p.termwise(Eq(score(f, smoothed), score(f) + score(f, prior))) for f in (q, new)]
+    return valid, support, best, gain, split
