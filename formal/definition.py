@@ -22,7 +22,7 @@ MAX_TERMS = 200_000
 
 def probability(model: Model, events: Iterable[Any]) -> Any:
     """p(y) = Π q(a|b) over the events of a path or tree."""
-    places = list(map(model.q.events.find, events))
+    places: Any = list(map(model.q.events.find, events))
     factors = [0] if None in places else model.q.exact[places]
     return sympy.Mul(*(sympy.sympify(p, strict=True) for p in factors))
 

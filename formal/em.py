@@ -48,6 +48,7 @@ def m_step(
     new = values.copy()
     for b, kept in zip(events.rows, events.among(fixed), strict=True):
         row = counts[events.span(b)]
-        if not kept and not (total := system.tidy(row.sum())) == 0:  # a ball's != is "certainly"
+        starved = (total := system.tidy(row.sum())) == 0
+        if not (kept or starved):
             new[events.span(b)] = system.scaled(row, system.one, total)
     return new

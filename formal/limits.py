@@ -9,7 +9,8 @@ from flint import fmpz
 from formal.models.errors import TooLargeError
 from formal.models.table import Array
 
-MAX_DIGITS = 10_000_000  # of one number
+MAX_DIGITS = 5_000_000  # of a likelihood
+MAX_TABLE_DIGITS = 500_000  # of each entry of a table, which needs a gcd of that size
 MAX_COST = 3e12  # digits touched by multiplications, about a minute's worth
 MAX_SUMMED = 5e8  # digits of the running sums of an E-step, which each need a gcd
 _WAY_FORWARD = "Use `formal.certify` for certified digits, or `numeric`"
@@ -20,14 +21,14 @@ def check_sentences(sentences: Sequence[Any], exact: Array, *, tables: bool) -> 
 
     A forward pass multiplies long numbers by short ones. With `tables`, both are long.
     """
-    cost = 0.0
+    cost, limit = 0.0, MAX_TABLE_DIGITS if tables else MAX_DIGITS
     for x in sentences:
         denominators = {int(p.denominator) for p in exact[x.used]}
         longest = _digits(max(denominators, default=1))
-        _check_digits(longest * x.size.events / 2)
+        _check_digits(longest * x.size.events / 2, limit)
         common = _common_digits(denominators)
         digits = min(common * x.size.events, longest * (x.size.operations + x.size.events))
-        _check_digits(digits / 2)
+        _check_digits(digits / 2, limit)
         cost += x.size.operations * digits / 2 * (100 if tables else min(100, 1 + common / 19))
         if cost > MAX_COST:
             raise TooLargeError(
@@ -45,11 +46,11 @@ def check_sums(digits: float, *, done: float) -> None:
         )
 
 
-def _check_digits(digits: float) -> None:
-    if digits > MAX_DIGITS:
+def _check_digits(digits: float, limit: int) -> None:
+    if digits > limit:
         raise TooLargeError(
             f"the exact result would have about {digits:,.0f} digits in each number; the limit is"
-            f" {MAX_DIGITS:,}. {_WAY_FORWARD}"
+            f" {limit:,}. {_WAY_FORWARD}"
         )
 
 

@@ -110,7 +110,7 @@ class Chain:
         w, dt, de = self.weights(system, values)
         weight, found = hmm.uses(system, w, self.words)
         emit = np.full(w.emit.shape, weight * 0, dtype=object)
-        np.add.at(emit, (slice(None), self.words), found.emit)
+        np.add.at(emit.T, self.words, found.emit.T)
         empty = objects([weight * 0] * ((BOUNDARY, (BOUNDARY, "T")) in self.model.q))
         moves = np.column_stack([found.trans, found.end]) if self.model.has_end else found.trans
         flat = np.concatenate([found.start, empty, moves.ravel(), emit[:, :-1].ravel()])

@@ -79,7 +79,9 @@ def outside(model: Model, sentence: Any) -> dict[Any, Any]:
     return _by_state(weights, model, sentence)
 
 
-def _by_state(weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any) -> Any:
+def _by_state(
+    weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any
+) -> dict[Any, Any]:
     corpus = Corpus([sentence])
     model = model.covering(corpus)
     x = Forest(model, model.H(corpus.sentences[0]))

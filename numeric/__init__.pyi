@@ -15,3 +15,11 @@ from .metrics.perplexity import loss_of as loss_of
 from .metrics.perplexity import perplexity_of as perplexity_of
 from .training import Run as Run
 from .training import train as train
+from .generic.tables import inside as inside
+from .generic.tables import outside as outside
+from .generic.tables import total_mass as total_mass
+from .metrics.perplexity import cross_entropy as cross_entropy
+from .metrics.perplexity import perplexity as perplexity
+from .hmm.trellis import backward as backward
+from .hmm.trellis import forward as forward
+from .hmm.trellis import posteriors as posteriors

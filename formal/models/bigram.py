@@ -99,6 +99,13 @@ class Bigram(Model):
         labels = [BOUNDARY, *map(self.label, words_of(x)), BOUNDARY]
         return [(a, b) for b, a in pairwise(labels)]
 
+    def bigrams_of(self, corpus: Corpus) -> tuple[list[Event], Array]:
+        """The events of a corpus, and which of them each word and each sentence's end is."""
+        (events, which), rows = corpus.prepared(_pairs), self.q.events.rows
+        if UNKNOWN in rows:
+            events = [(a if a in rows else UNKNOWN, b if b in rows else UNKNOWN) for a, b in events]
+        return events, which
+
     def H(self, x: Any) -> TreeGrammar:
         """One chain, for nothing is hidden. State i predicts word i."""
         events = self.bigrams(x)
@@ -116,17 +123,18 @@ class Bigram(Model):
         return TreeGrammar(BOUNDARY, (Rule(b, (a, b), (a,) * (a != BOUNDARY)) for a, b in events))
 
     def covering(self, corpus: Corpus) -> Self:
-        return self.listing(e for x in corpus for e in self.bigrams(x))
+        smoothed = self.q.events.prepared(_is_smoothed)
+        return self.listing(self.bigrams_of(corpus)[0]) if smoothed else self
 
     def listing(self, events: Any) -> Self:
         """Each new event takes its share out of `UNSEEN`."""
         q, new = self.q, dict[Any, dict[Any, Any]]()
-        if not q.events.prepared(_is_smoothed):
-            return self
         for a, b in events:
             if (a, b) not in q and (UNSEEN, b) in q and a in q.events.rows:
                 row = new[b] if b in new else new.setdefault(b, q.row(b))
                 row[a] = q[a, b]
+        if not new:
+            return self
         for b, row in new.items():
             left = len(q.events.rows) - len(row) + 1
             row[UNSEEN] = q[UNSEEN, b] * left / q.unlisted(b)
@@ -135,7 +143,7 @@ class Bigram(Model):
         rows = {b: numbering(new[b]) if b in new else row for b, row in q.events.rows.items()}
         parts = [list(new[b].values()) if b in new else q.array[q.events.span(b)] for b in rows]
         values = np.fromiter((p for part in parts for p in part), dtype=q.array.dtype)
-        return self._with(q=_Sparse(Events(rows), values)) if new else self
+        return self._with(q=_Sparse(Events(rows), values))
 
     def pseudo_counts(self, prior: Any) -> Any:
         """One number is given to each outcome, so `UNSEEN` gets it for all that it stands for."""
@@ -177,7 +185,7 @@ def _bare(label: Any) -> Any:
     return label.text if isinstance(label, Word) else label
 
 
-def pairs(corpus: Corpus) -> tuple[list[Event], Array]:
+def _pairs(corpus: Corpus) -> tuple[list[Event], Array]:
     """The corpus's distinct (word, word before), and which one each word and each end is."""
     words, ids, offsets = corpus.encoded
     labels = [BOUNDARY, *map(_escaped, words)]
@@ -188,7 +196,7 @@ def pairs(corpus: Corpus) -> tuple[list[Event], Array]:
 
 
 def _counts(corpus: Corpus) -> dict[Any, dict[Any, Any]]:
-    events, which = corpus.prepared(pairs)
+    events, which = corpus.prepared(_pairs)
     if set(corpus.weights) <= {1}:
         totals: Any = np.bincount(which).tolist()
     else:

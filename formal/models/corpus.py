@@ -1,17 +1,18 @@
 """A weighted corpus, and its encoding as word numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, count
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from formal.models.errors import ModelError
-from formal.models.events import Frozen
+from formal.models.events import Frozen, T
 from formal.models.labels import shorten
 from formal.models.values import exact, to_float
 
@@ -112,6 +113,13 @@ class Corpus(Frozen):
             words = tuple(index)
         return Encoded(words, ids, np.cumsum([0, *map(len, sentences)], dtype=np.int64))
 
+    def prepared_for(self, model: Any, prepare: Callable[[Any, "Corpus"], T]) -> T:
+        """`prepare(model, self)`, computed once for all models that differ only in their values."""
+        memo = self.prepared(_by_events).setdefault(model.q.events, {})
+        if prepare not in memo:
+            memo[prepare] = prepare(model, self)
+        return memo[prepare]  # type: ignore[no-any-return]
+
     def numbered(self, index: Mapping[Any, int]) -> NDArray[np.int32]:
         """`encoded.ids` in a model's own numbering, with −1 for a word outside it."""
         last = vars(self).get("_numbered")
@@ -119,6 +127,10 @@ class Corpus(Frozen):
             own = np.array([index.get(word, -1) for word in self.encoded.words], dtype=np.int32)
             last = vars(self)["_numbered"] = (index, own[self.encoded.ids])
         return last[1]
+
+
+def _by_events(corpus: Corpus) -> Any:
+    return WeakKeyDictionary()
 
 
 def _weight(sentence: Any, weight: Any) -> Any:

@@ -60,7 +60,7 @@ class Expressions(Unexpanded):
     def least_root(self, equations: dict[Any, Any]) -> dict[Any, Any]:
         """Substitute until one unknown is left, and take the least root of its polynomial."""
         x = {s: sympy.Dummy() for s in equations}
-        sides = {
+        sides: dict[Any, Any] = {
             x[s]: sum(c * math.prod(x[u] for u in unknowns) for c, unknowns in terms)
             for s, terms in equations.items()
         }

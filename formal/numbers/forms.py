@@ -55,7 +55,7 @@ class Form:
 
     def __pow__(self, n: int) -> "Form":
         power = math.prod([self] * abs(n), start=self.system.one)
-        return power if n >= 0 else self.system.one / power  # type: ignore[no-any-return]
+        return power if n >= 0 else self.system.one / power
 
     def __eq__(self, other: Any) -> bool:
         other = self.system.number(other)

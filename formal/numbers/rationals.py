@@ -31,7 +31,7 @@ class Rationals(System):
         return fmpq(x) / y
 
     def digits(self, xs: Array) -> float:
-        return math.log10(2) * sum(x.height_bits() for x in xs)  # type: ignore[no-any-return]
+        return math.log10(2) * sum(x.height_bits() for x in xs)
 
 
 rationals = Rationals()

@@ -1,0 +1,41 @@
+"""Inside and outside weights by name, and the total mass of a model's finite trees."""
+
+from typing import Any
+
+import numpy as np
+
+from formal.models import Corpus, Model, TreeGrammar
+from numeric.em import Floats
+from numeric.generic.inside_outside import Forest
+
+
+def inside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, float]:
+    """β(s) for each state s of H(x). With `log`, ln β(s), which cannot underflow."""
+    grammar, forest, log_q = _prepared(model, sentence)
+    return _by_state(grammar, forest.inside(log_q)[0], log)
+
+
+def outside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, float]:
+    """α(s) for each state s of H(x). With `log`, ln α(s), which cannot underflow."""
+    grammar, forest, log_q = _prepared(model, sentence)
+    beta, noise = forest.inside(log_q)
+    return _by_state(grammar, forest.outside(forest.contexts(log_q, beta), np.zeros(1), noise), log)
+
+
+def total_mass(model: Model) -> float:
+    """The probability of all finite trees: the inside weight of K's start state."""
+    model = model.listing(rule.event for rule in model.K.rules)
+    forest = Forest(model, [model.K.trimmed(lambda event: model.q[event] != 0)])
+    return float(np.exp(forest.inside(forest.log_q(model))[0][0]))
+
+
+def _prepared(model: Model, sentence: Any) -> tuple[TreeGrammar, Forest, Floats]:
+    corpus = Corpus([sentence])
+    model = model.covering(corpus)
+    grammar = model.H(corpus.sentences[0])
+    forest = Forest(model, [grammar])
+    return grammar, forest, forest.log_q(model)
+
+
+def _by_state(grammar: TreeGrammar, logs: Floats, log: bool) -> dict[Any, float]:
+    return dict(zip(grammar.by_state, (logs if log else np.exp(logs)).tolist(), strict=True))
