@@ -21,3 +21,5 @@ from .tables import inside as inside
 from .tables import outside as outside
 from .mass import total_mass as total_mass
 from .mass import is_tight as is_tight
+from .metrics.perplexity import cross_entropy as cross_entropy
+from .metrics.perplexity import perplexity as perplexity

@@ -7,8 +7,19 @@ from typing import Any
 import sympy
 
 from formal.metrics.powers import Expr, Powers, exact, logarithm, product
-from formal.models.errors import ModelError
+from formal.models import Corpus, Model, ModelError
 from formal.models.metrics import check_base
+from formal.verbs import likelihood
+
+
+def perplexity(model: Model, corpus: Any) -> Expr:
+    """p(c)^(−1/N), where N = Σ c(x) · model.length(x) counts the predicted events."""
+    return _perplexity(_sentence_powers(model, Corpus.of(corpus)))
+
+
+def cross_entropy(model: Model, corpus: Any, base: Any = sympy.E) -> Expr:
+    """−(1/N) log_base p(c), in nats unless `base` is given."""
+    return _cross_entropy(_sentence_powers(model, Corpus.of(corpus)), base)
 
 
 def perplexity_of(probs: Iterable[Any]) -> Expr:
@@ -30,6 +41,16 @@ def _cross_entropy(powers: Powers, base: Any) -> Expr:
     if 0 in powers:
         return sympy.oo * sympy.sign(sympy.log(exact(base)))
     return logarithm(powers.items(), exact(base))
+
+
+def _sentence_powers(model: Model, corpus: Corpus) -> Powers:
+    """The exponent of each sentence's probability in the perplexity."""
+    counts: Counter[Expr] = Counter()
+    events = 0
+    for x, weight in zip(corpus, corpus.weights, strict=True):
+        counts[likelihood(model, x)] += exact(weight)
+        events += exact(weight) * model.length(x)
+    return _exponents(counts, events)
 
 
 def _token_powers(probs: Iterable[Any]) -> Powers:

@@ -38,7 +38,7 @@ def align(hypotheses: Iterable[Any], references: Iterable[Any]) -> Segments:
         segments: list[Sequence[Sentence]]
         segments = [(first, *rest) for first, rest in zip(hypotheses, references, strict=True)]
         kinds = set(map(type, chain.from_iterable(segments)))
-        if kinds == {str} or kinds <= {list, tuple}:
+        if kinds == {str} or (kinds <= {list, tuple} and _have_plain_words(segments)):
             return Segments(segments, kinds)
     segments = list(map(_segment, hypotheses, references, range(len(hypotheses))))
     return Segments(segments, set(map(type, chain.from_iterable(segments))))
@@ -123,7 +123,17 @@ def _segment(hypothesis: Any, references: Any, i: int) -> list[Sentence]:
 
 
 def _sentence(sentence: Any, name: str) -> Sentence:
-    return str(sentence) if isinstance(sentence, str) else _listed(sentence, name)
+    if isinstance(sentence, str):
+        return str(sentence)
+    words = [w.item() if getattr(w, "ndim", None) == 0 else w for w in _listed(sentence, name)]
+    if not all(isinstance(word, Hashable) and not hasattr(word, "ndim") for word in words):
+        raise ValueError(f"{name} is nested too deeply: its tokens must be hashable")
+    return words
+
+
+def _have_plain_words(segments: list[Sequence[Sentence]]) -> bool:
+    firsts = {type(sentence[0]) for sentence in chain.from_iterable(segments) if sentence}
+    return firsts <= {str, int}
 
 
 def _is_word(item: Any) -> bool:

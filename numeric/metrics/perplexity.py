@@ -4,8 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from formal.models import HMM, PCFG, Bigram, Corpus, Model
 from formal.models.metrics import as_float, check_base
 from numeric.metrics.token_scores import from_logits, from_values
+from numeric.verbs import log_likelihood
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,27 @@ class Loss:
             return math.exp(self.cross_entropy())
         except OverflowError:
             return math.inf
+
+
+def perplexity(model: Model, corpus: Any) -> float:
+    """p(c)^(−1/N), where N = Σ c(x) · model.length(x) counts the predicted events."""
+    return loss(model, corpus).perplexity()
+
+
+def cross_entropy(model: Model, corpus: Any, base: Any = math.e) -> float:
+    """−(1/N) log_base p(c), in nats unless `base` is given."""
+    return loss(model, corpus).cross_entropy(base)
+
+
+def loss(model: Model, corpus: Any) -> Loss:
+    """−ln p(c), and the number of predicted events."""
+    corpus = Corpus.of(corpus)
+    nats = max(-log_likelihood(model, corpus), 0.0)  # rounding can take a certain corpus past 1
+    if type(model) in (HMM, PCFG, Bigram):  # the words, and perhaps the end
+        lengths = np.diff(corpus.encoded.offsets) + model.length(())
+    else:
+        lengths = np.array([model.length(x) for x in corpus])
+    return Loss(nats, float(corpus.float_weights @ lengths))
 
 
 def loss_of(

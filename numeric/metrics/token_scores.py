@@ -36,7 +36,8 @@ def from_values(values: Any, mask: Any, *, are_logs: bool) -> Floats:
 
 def from_logits(logits: Any, targets: Any, mask: Any, ignore_index: int | None) -> Floats:
     """ln softmax(logits)[target] over the last axis, for the tokens that count."""
-    return _joined(_batch_logs(*batch, ignore_index) for batch in _batches(targets, logits, mask))
+    batches = _batches(targets, logits, mask)
+    return _joined(_batch_logs(ids, scores, keep, ignore_index) for ids, scores, keep in batches)
 
 
 def _array(values: Any) -> NDArray[Any]:
