@@ -1,0 +1,37 @@
+"""The tables of one sentence, with a row for each position and a column for each state."""
+
+from typing import Any
+
+import numpy as np
+
+from formal.models import HMM, Corpus, Trellis
+from numeric.hmm import fast, wide
+from numeric.hmm.baum_welch import INVISIBLE, errors
+from numeric.hmm.layout import Task
+from numeric.hmm.shards import Sweeps
+
+
+def forward(hmm: HMM, sentence: Any) -> Trellis:
+    """α[t, q] = p(x_0 … x_t, state q at t). Where that is below float64's range, use `.log`."""
+    return _trellis(hmm, wide.Passes(Task(hmm, Corpus([sentence]))).forward(0))
+
+
+def backward(hmm: HMM, sentence: Any) -> Trellis:
+    """β[t, q] = p(the words after t, and the end if there is one | state q at t), with `.log`."""
+    return _trellis(hmm, wide.Passes(Task(hmm, Corpus([sentence]))).backward(0))
+
+
+def _trellis(hmm: HMM, weights: wide.Wide) -> Trellis:
+    m, e = (part[:, : len(hmm.states)] for part in weights)
+    return Trellis(hmm.states, wide.narrow(m, e), wide.log(m, e))
+
+
+def posteriors(hmm: HMM, sentence: Any) -> Trellis:
+    """p(state q at t | x) = α[t, q] · β[t, q] / p(x)."""
+    task, only = Task(hmm, Corpus([sentence]), fast.LIFT), np.arange(1)
+    sweeps = Sweeps(task, fast.POSTERIORS, np.ones(1))
+    table = sweeps.run(only)
+    if not errors(sweeps, only)[0] <= INVISIBLE:
+        return Trellis(hmm.states, wide.Passes(task).posteriors(0))
+    with np.errstate(under="ignore"):
+        return Trellis(hmm.states, np.divide(table, fast.WHOLE, out=table))
