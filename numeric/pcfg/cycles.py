@@ -1,0 +1,121 @@
+"""The weight of each edge: sums over the paths of cycles, and ε, the weight of deriving nothing.
+
+Nothing here subtracts, so a cycle of weight 1 − 1e-20 loses no digits. Each row of q sums to 1, so
+ν = 1 − ε satisfies ν = Σ_edges weight · ν(source) + rest with a known rest ≥ 0, and 1 minus the
+weight of a loop is the sum of all that is not the loop, as in the elimination of Grassmann, Taksar
+and Heyman.
+"""
+
+import numpy as np
+
+from numeric.pcfg.chart import Kept, Row, inside_cell
+from numeric.pcfg.graph import Graph
+from numeric.pcfg.wide import ONE, ZERO, Wide, kernel, normal, over, plus, ratio, times
+
+# Each node loses this share of ν, so that a cycle with no way out has a finite sum too.
+LEAK = complex(0.5, -100_000)
+# Newton's method gains one bit a step while it nears a cycle of weight 1. Past this many steps
+# the rounding of q has left the cycle's sum about 8 digits, and the sum becomes NaN.
+MAX_SLOW_STEPS = 26
+
+
+@kernel
+def edge_weights(g: Graph, factors: Wide, nu: Wide, rest: Wide, best: bool) -> Wide:
+    """The weights, given `factors` (q, 1, ε). `rest` is used up."""
+    w = np.empty(len(g.factor), np.complex128)
+    for e in range(len(w)):
+        w[e] = factors[g.factor[e]]
+        if e < g.edges[-1]:
+            inflow = times(w[e], nu[g.source[e]]) if g.source[e] < len(nu) else w[e]
+            rest[g.target[e]] = plus(rest[g.target[e]], inflow)
+    e = np.intp(g.edges[-1])
+    for c in range(len(g.cycles)):
+        first, n = np.intp(g.cycles[c, 0]), np.intp(g.cycles[c, 1])
+        paths = w[g.edges[first] : g.edges[first + n]]
+        for k in range(n * n):
+            paths[k] = ZERO
+        while e < len(w) and g.target[e] < first + n:
+            k = (g.source[e] - first - n) * n + g.target[e] - first
+            paths[k] = plus(paths[k], w[e], best)
+            e += 1
+        _close(paths, nu[first + n : first + 2 * n], rest[first : first + n], best)
+    return w
+
+
+@kernel
+def _close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
+    """Turn a[s·n + t], the edges from s to t, into all paths: 1 + a + a² + …, by elimination."""
+    n = len(nu)
+    for k in range(n):
+        out = rest[k] = normal(rest[k])
+        for s in range(n):
+            a[s * n + k] = normal(a[s * n + k])
+            if s > k:
+                out = plus(out, times(a[s * n + k], nu[s]))
+        star = a[k * n + k] = ONE if best else over(nu[k], out)
+        for t in range(n):
+            if t != k:
+                a[k * n + t] = normal(times(star, a[k * n + t]))
+                rest[t] = plus(rest[t], times(a[k * n + t], rest[k]))
+        for s in range(n):
+            if s != k:
+                into = a[s * n + k]
+                a[s * n + k] = ZERO
+                for t in range(n):
+                    a[s * n + t] = plus(a[s * n + t], times(into, a[k * n + t]), best)
+    for k in range(n * n):
+        a[k] = normal(a[k])
+
+
+@kernel
+def _products(g: Graph, x: Wide, leaking: Wide) -> Wide:
+    """At each pair's entry x(left) · x(right), and at each node's entry what leaks from it."""
+    found = np.full(len(x), ZERO)
+    for node in range(len(x)):
+        found[g.entry[node]] = times(LEAK, leaking[node])
+    for node in range(len(x)):
+        for p in range(g.pairs[node], g.pairs[node + 1]):
+            found[g.pair[p]] = plus(found[g.pair[p]], times(x[node], x[g.rights[g.right[p]]]))
+    return found
+
+
+@kernel
+def _solved(g: Graph, w: Wide, b: Wide, none: Kept, best: bool) -> Wide:
+    """The x with x = b + Σ_edges weight · x(source), in place of b."""
+    row = Row(b.reshape((-1, 1)), np.ones(len(b), np.intp))
+    inside_cell(g, w, row, np.intp(0), none, np.intp(0), best)
+    return b
+
+
+@kernel
+def with_empties(g: Graph, factors: Wide, empty: int, none: Kept, best: bool) -> Wide:
+    """The edge weights at the least ε, which replaces the zeros at the end of `factors`.
+
+    The edges are the Jacobian of the equations of ε. Newton's step δ solves them for the residual,
+    and leaves the residual δ(left) · δ(right). The next ν solves them for ν(left) · ν(right).
+    """
+    size = len(g.entry)
+    epsilon, nu, residual = factors[-size:], np.full(size, ONE), np.full(size, ZERO)
+    residual[empty] = ONE
+    w, slow = np.full(len(g.factor), ZERO), np.zeros(len(g.factor), np.intp)
+    moving = True
+    while moving:
+        inflow, rest = _products(g, nu, nu), residual.copy()
+        for node in range(size):
+            rest[node] = plus(rest[node], inflow[node])
+        old, w, moving = w, edge_weights(g, factors, nu, rest, best), False
+        for e in range(len(w)):
+            growth = ratio(w[e], old[e])
+            slow[e] += growth > 1.05
+            moving |= growth > 1 + 1e-9 and slow[e] <= MAX_SLOW_STEPS
+            if g.source[e] >= size:
+                inflow[g.target[e]] = plus(inflow[g.target[e]], w[e])
+        delta, nu = _solved(g, w, residual, none, best), _solved(g, w, inflow, none, best)
+        residual = _products(g, delta, delta)
+        for node in range(size):
+            moving |= ratio(delta[node], epsilon[node]) > 2.0**-56
+            epsilon[node] = normal(plus(epsilon[node], delta[node], best))
+    for e in range(len(w)):
+        if slow[e] > MAX_SLOW_STEPS and not best:
+            w[e] = complex(np.nan, 0)
+    return w

@@ -1,0 +1,79 @@
+"""A model's graph with its weights, and the way back from the edges to the user's own rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from formal.models import PCFG, ModelError, TooLargeError
+from numeric.em import Floats
+from numeric.pcfg.chart import Kept, Row, new_row, outside_cell
+from numeric.pcfg.cycles import LEAK, edge_weights, with_empties
+from numeric.pcfg.graph import Index, Layout, layout
+from numeric.pcfg.wide import ONE, ZERO, Wide, kernel, narrowed, normal, plus, times, widened
+
+# In the search for the best tree each rule costs this much more, so that a cycle never ties.
+TOLL = 1 - 2.0**-44
+
+
+class Weighted(NamedTuple):
+    """`factors` are q of each rule, 1, and ε of each node. `w` is the weight of each edge."""
+
+    layout: Layout
+    start: int
+    factors: Wide
+    w: Wide
+
+    @property
+    def epsilon(self) -> Wide:
+        return self.factors[len(self.layout.events) + 1 :]
+
+
+def for_sums(model: PCFG) -> Weighted:
+    return _weighted(model, best=False)
+
+
+def for_best(model: PCFG) -> Weighted:
+    return _weighted(model, best=True)
+
+
+def _weighted(model: PCFG, best: bool) -> Weighted:
+    known = model.q.events.prepared(layout)
+    g, size = known.graph, len(known.graph.entry)
+    factors = np.concatenate([widened(model.q.floats), [ONE], np.full(size, ZERO)])
+    if best:
+        factors.real[: len(known.events)] *= TOLL
+    if known.empty is None:
+        rest = np.full(size, LEAK)
+        rest[g.pair] = ONE
+        w = edge_weights(g, factors, np.full(size, ONE), rest, best)
+    else:
+        w = with_empties(g, factors, known.empty, _nothing_kept(known), best)
+    return Weighted(known, known.nonterminals[model.start], factors, w)
+
+
+def _nothing_kept(known: Layout) -> Kept:
+    return Kept(np.empty(0, complex), np.zeros((1, len(known.graph.rights) + 1), np.intp))
+
+
+@kernel
+def gather(sums: Wide, places: Index, terms: Wide) -> None:
+    """sums[places[k]] += terms[k]."""
+    for k in range(len(terms)):
+        sums[places[k]] = normal(plus(sums[places[k]], terms[k]))
+
+
+def rule_counts(weighted: Weighted, slopes: Wide) -> Wide:
+    """q · ∂/∂q for each rule, given ∂/∂factor: what depends on ε depends on q through it."""
+    known, rules = weighted.layout, len(weighted.layout.events)
+    if known.empty is not None:
+        g, edges = known.graph, np.full(len(weighted.w), ZERO)
+        ends = np.ones(len(g.entry), np.intp)
+        row = Row(weighted.epsilon[:, None].copy(), ends)
+        outer = Row(slopes[rules + 1 :, None].copy(), ends.copy())
+        none = _nothing_kept(known)
+        outside_cell(g, weighted.w, row, outer, 0, none, none.beta, edges)
+        gather(slopes, g.factor, edges)
+    q, slopes = weighted.factors[:rules], slopes[:rules]
+    slopes.real *= q.real
+    slopes.imag += q.imag
+    return np.where(q.real == 0, ZERO, slopes)

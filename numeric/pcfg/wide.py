@@ -1,0 +1,80 @@
+"""Non-negative numbers with float64's precision and no limit to their range.
+
+The number m · 2^e is stored as the complex m + e·i. `normal` puts m between 1/2 and 1, and a sum
+of products of a few normal numbers cannot leave float64's range.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from numeric.em import Floats
+
+F = TypeVar("F", bound=Callable[..., Any])
+Wide = NDArray[np.complex128]
+ZERO, ONE = complex(0, -1e18), complex(0.5, 1)
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)  # type: ignore[no-any-return]
+
+
+@kernel
+def power(e: float) -> float:
+    """2^e for a whole e up to 1023, and 0 below 2^−1022, written straight into the exponent."""
+    bits = np.float64(max(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
+    return np.int64(bits << 52).view(np.float64)
+
+
+@kernel
+def times(a: complex, b: complex) -> complex:
+    return complex(a.real * b.real, a.imag + b.imag)
+
+
+@kernel
+def over(a: complex, b: complex) -> complex:
+    return normal(complex(a.real / b.real, a.imag - b.imag))
+
+
+@kernel
+def plus(a: complex, b: complex, best: bool = False) -> complex:
+    """a + b, or for the best tree max(a, b)."""
+    e = max(a.imag, b.imag)
+    x, y = a.real * power(a.imag - e), b.real * power(b.imag - e)
+    return complex(max(x, y) if best else x + y, e)
+
+
+@kernel
+def normal(a: complex) -> complex:
+    e = float((np.float64(a.real).view(np.int64) >> 52 & 2047) - 1022)
+    return complex(a.real * power(-e), a.imag + e) if a.real != 0 else ZERO
+
+
+@kernel
+def ratio(a: complex, b: complex) -> float:
+    """a / b as a float, for comparisons; 0 / 0 is NaN."""
+    return a.real / b.real * power(min(a.imag - b.imag, 1000.0))
+
+
+def widened(floats: Floats) -> Wide:
+    wide = np.empty(floats.shape, dtype=complex)
+    wide.real, wide.imag = np.frexp(floats)
+    wide[floats == 0] = ZERO
+    return wide
+
+
+def narrowed(wide: Wide, shift: Any = 0) -> Floats:
+    """The floats nearest to wide / 2^shift."""
+    exponents = np.maximum(wide.imag - shift, -2000).astype(np.int32)
+    return np.ldexp(wide.real, exponents)  # type: ignore[no-any-return]
+
+
+@kernel
+def log(a: complex) -> float:
+    return np.log(2 * a.real) + (a.imag - 1) * math.log(2)  # type: ignore[no-any-return]
