@@ -64,14 +64,19 @@ def _read_aligned(paths: list[str], encoding: str) -> tuple[list[str], list[tupl
 
     if paths.count("-") > 1:
         raise ValueError("only one of the files can be - (standard input)")
-    hypotheses, *streams = (read_lines(path, encoding) for path in paths)
-    for path, lines in zip(paths[1:], streams, strict=True):
-        if len(lines) != len(hypotheses):
-            raise ValueError(
-                f"the files must have equally many lines, but {display_name(paths[0])} has "
-                f"{len(hypotheses)} and {display_name(path)} has {len(lines)}"
-            )
+    files = [read_lines(path, encoding) for path in paths]
+    shortest = min(map(len, files))
+    hypotheses, *streams = trimmed = [_trimmed(lines, shortest) for lines in files]
+    if any(len(lines) != shortest for lines in trimmed):
+        counts = (f"{display_name(p)} has {len(f)}" for p, f in zip(paths, files, strict=True))
+        raise ValueError(f"the files must have equally many lines, but {' and '.join(counts)}")
     return hypotheses, list(zip(*streams, strict=True))
+
+
+def _trimmed(lines: list[str], count: int) -> list[str]:
+    """Without surplus blank lines at the end, unless the file has empty sentences elsewhere."""
+    surplus = not any(map(str.strip, lines[count:])) and all(map(str.strip, lines[:count]))
+    return lines[:count] if surplus else lines
 
 
 def _summary(result: "Bleu[float]") -> str:

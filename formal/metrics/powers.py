@@ -35,11 +35,16 @@ class HeldExp(sympy.Function):  # type: ignore[misc]
     def _eval_rewrite_as_exp(self, argument: Expr, **_: Any) -> Expr:
         return sympy.exp(argument)
 
+    def _printable(self) -> Expr:
+        """The argument, its long integers spelt by flint: Python's str stops at 4,300 digits."""
+        long = [n for n in self.atoms(sympy.Integer) if n.p.bit_length() > MAX_BITS]
+        return self.args[0].xreplace({n: sympy.Symbol(str(flint.fmpz(n.p))) for n in long})
+
     def _sympystr(self, printer: Any) -> str:
-        return f"exp({printer.doprint(self.args[0])})"
+        return f"exp({printer.doprint(self._printable())})"
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
-        text = rf"\exp\left({printer._print(self.args[0])}\right)"
+        text = rf"\exp\left({printer._print(self._printable())}\right)"
         return text if exp is None else f"{text}^{{{exp}}}"
 
 

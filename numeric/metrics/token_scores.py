@@ -16,7 +16,7 @@ from formal.models.values import exact, to_float
 Floats = NDArray[np.float64]
 
 PROBABILITY_RULE = "probability must be from 0 to 1"
-BLOCK = 2**16  # logits at a time, so that their float64 copy stays in the processor's cache
+BLOCK = 2**17  # logits at a time, so that their float64 copy stays in the processor's cache
 PARALLEL = 2**21  # logits from which threads pay
 SAFE_SUMS = (1e-200, 1e300)  # within these, Σ exp(x) needs no shift by the largest x
 
@@ -160,11 +160,12 @@ def _normalisers(logits: NDArray[Any], tokens: tuple[Any, ...]) -> Floats:
 
 
 def _block_normalisers(logits: NDArray[Any], tokens: tuple[Any, ...]) -> Floats:
-    rows = logits[tokens]
+    rows = logits[tokens].astype(np.float64, copy=False)  # indexing made a copy
     with np.errstate(all="ignore"):
-        shifts, sums = np.zeros(len(rows)), np.exp(rows, dtype=np.float64).sum(1)
+        shifts, sums = np.zeros(len(rows)), np.exp(rows, out=rows).sum(1)
         if not ((SAFE_SUMS[0] < sums) & (sums < SAFE_SUMS[1])).all():
-            shifts = rows.max(1).astype(np.float64)
+            rows = logits[tokens].astype(np.float64)
+            shifts = rows.max(1)
             sums = np.exp(rows - shifts[:, None]).sum(1)
     if not np.isfinite(shifts).all():
         raise ValueError("the logits of a scored token hold NaN or +∞, or are all −∞")

@@ -22,11 +22,24 @@ def fast_splitter(options: BleuOptions) -> Callable[[Sentence], Tokens]:
 
 
 def split_words(words: list[str]) -> list[list[str]]:
-    """The 13a tokens of each word, from one call of the tokeniser."""
+    """The 13a tokens of each word. One call of the tokeniser serves all that are not simple."""
+    simple = [[word] if word.isalnum() else _split_stemmed(word) for word in words]
+    others = iter(_split_together([w for w, done in zip(words, simple, strict=True) if not done]))
+    return [tokens or next(others) for tokens in simple]
+
+
+def _split_together(words: list[str]) -> list[list[str]]:
     text = f"\t{MARK}\t".join(words)
     if text.count(MARK) != len(words) - 1:
         return list(map(_split_word, words))
     return list(map(str.split, _tokenizer()(text).split(MARK)))
+
+
+def _split_stemmed(word: str) -> list[str] | None:
+    """Letters and one more character split as "a" and that character do. Otherwise None."""
+    if not (stem := word[:-1]).isalpha():
+        return None
+    return [word] if len(_split_word("a" + word[-1])) == 1 else [stem, word[-1]]
 
 
 def _split_13a(line: str) -> list[str]:
@@ -37,7 +50,7 @@ def _split_13a(line: str) -> list[str]:
         if word.isalnum():
             tokens.append(word)
         else:
-            tokens += _split_word(word)
+            tokens += _split_stemmed(word) or _split_word(word)
     return tokens
 
 

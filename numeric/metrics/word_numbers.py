@@ -56,8 +56,7 @@ class Numbering:
         written = _number(list(map(str.split, lines)), self._written)
         unseen = len(self._written) - len(self._pieces.lengths)
         new: list[Any] = [*islice(reversed(self._written), unseen)][::-1]
-        split = iter(split_words([word for word in new if not word.isalnum()]))
-        pieces = _number([(word,) if word.isalnum() else next(split) for word in new], self._tokens)
+        pieces = _number(split_words(new), self._tokens)
         self._pieces = Numbered(*map(np.concatenate, zip(self._pieces, pieces, strict=True)))
         return _substitute(written, self._pieces)
 

@@ -53,6 +53,11 @@ def test_the_way_of_saving_changes_nothing(run, saved):
     assert run("bleu - ref --json", saved)["score"] == EXPECTED.score
 
 
+def test_blank_lines_at_the_end(run):
+    assert run("bleu hyp - --json", REFERENCES + "\n \n")["score"] == EXPECTED.score
+    assert "has 4 and ref has 3" in run("bleu - ref", HYPOTHESES + "\n", status=2)
+
+
 def test_each_option_reaches_the_score(run):
     result = run(
         "bleu hyp ref hyp --json --weights 2/3,1/3 --smoothing add-k --smoothing-value 2"

@@ -93,3 +93,9 @@ def test_a_long_product_stays_usable():
     assert result.is_positive
     assert str(result).startswith("exp(")
     assert sympy.latex(result).startswith(r"\exp")
+
+
+def test_a_probability_of_5000_digits_prints():
+    result = formal.perplexity_of([[Rational(10**5000 + 1, 3 * 10**5000), 1]])
+    assert f"log(1{'0' * 4999}1)" in str(result)
+    assert float(result) == pytest.approx(math.sqrt(3), 1e-14)
