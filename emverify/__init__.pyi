@@ -1,3 +1,15 @@
+from . import laws as laws
+from . import plot as plot
+from . import strategies as strategies
+from .bleu_conventions import explain_bleu as explain_bleu
+from .checker import Conventions as Conventions
+from .checker import Report as Report
+from .checker import check as check
+from .checker import parametrize_with_checks as parametrize_with_checks
+from .files.corpus import read_corpus as read_corpus
+from .files.models import load as load
+from .files.models import save as save
+from .laws import check_laws as check_laws
 from .models import HMM as HMM
 from .models import PCFG as PCFG
 from .models import Bigram as Bigram
@@ -10,7 +22,3 @@ from .models import TooLargeError as TooLargeError
 from .models import Tree as Tree
 from .models import TreeGrammar as TreeGrammar
 from .models import Word as Word
-from .files.corpus import read_corpus as read_corpus
-from .files.models import load as load
-from .files.models import save as save
-from .bleu_conventions import explain_bleu as explain_bleu

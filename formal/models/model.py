@@ -107,8 +107,8 @@ class Model(Frozen, display.Displayed):
         """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
         from formal.models.symbols import substitute
 
-        known = self.q.symbols | {symbol.name for symbol in self.q.symbols}
-        if strange := [symbol for symbol in values if symbol not in known]:
+        known = {symbol.name for symbol in self.q.symbols}
+        if strange := [name for name in values if isinstance(name, str) and name not in known]:
             raise ModelError(f"the model has no symbol {shorten(repr(strange[0]))}")
         numbers = {symbol: exact(value) for symbol, value in values.items()}
         entries = objects(substitute(p, numbers) for p in self.q.exact)

@@ -1,0 +1,45 @@
+import pytest
+
+from emverify import HMM, PCFG, TooLargeError, formal
+from tests.known import OPEN_ENDED
+
+
+def test_exact_em_is_refused_before_it_explodes():
+    hmm, corpus = OPEN_ENDED, [[0, 1, 0, 2, 2, 1, 0]]
+    for _ in range(4):
+        hmm = formal.em_step(hmm, corpus)
+    for model in (hmm, hmm.generic()):
+        with pytest.raises(TooLargeError, match=r"about [\d,]+ digits.*formal.certify"):
+            formal.em_step(model, corpus)
+
+
+def test_a_closed_form_for_200_words_is_refused():
+    with pytest.raises(TooLargeError, match=r"1e96 hidden trees.*numeric"):
+        formal.likelihood(HMM.symbolic(3, 5), list(range(5)) * 40)
+
+
+def test_200_words_in_one_symbol_are_not():
+    t = {"#": {0: 1}, 0: {0: "p", 1: "1 - p"}, 1: {0: "1/2", 1: "1/2"}}
+    hmm = HMM(t, {0: {"a": "1/3", "b": "2/3"}, 1: {"a": "3/4", "b": "1/4"}})
+    form, x = formal.likelihood(hmm, "a b " * 100), "a b " * 100
+    assert form.subs("p", 1) == formal.likelihood(hmm.subs({"p": 1}), x)
+
+
+def test_a_million_words_are_refused():
+    with pytest.raises(TooLargeError, match="digit"):
+        formal.likelihood(OPEN_ENDED, [0] * 1_000_000)
+
+
+def test_the_counts_of_a_large_corpus_are_refused():
+    corpus = [[k % 3, k // 3 % 3, k // 9 % 3, k // 27 % 3, k // 81 % 3] * 9 for k in range(243)]
+    with pytest.raises(TooLargeError, match="digit"):
+        formal.expected_counts(HMM.random(4, 3), corpus)
+
+
+def test_listing_too_many_trees_is_refused():
+    with pytest.raises(TooLargeError, match="1e12 paths"):
+        formal.definition.likelihood(OPEN_ENDED, [0] * 40)
+    loop = PCFG.from_string("S -> S [1/2] | 'a' [1/2]")
+    with pytest.raises(TooLargeError, match="infinitely many"):
+        formal.trees(loop, "a")
+    assert [str(y) for y, _ in formal.trees(loop, "a", limit=2)] == ["(S a)", "(S (S a))"]

@@ -1,0 +1,58 @@
+"""Each law rejects a planted fault."""
+
+from fractions import Fraction
+
+import pytest
+
+from emverify import Model, TreeGrammar, check_laws, formal, laws, numeric
+from formal import hmm
+from tests.known import OPEN_ENDED
+
+X = (0, 1, 0, 2)
+
+
+def test_an_ambiguous_grammar():
+    def twice(x):
+        return TreeGrammar("s", [("s", None, ["t"]), ("s", (x, "b")), ("t", (x, "b"))])
+
+    with pytest.raises(laws.LawError, match="2 times"):
+        check_laws(Model({"b": {"a": "1/2", "c": "1/2"}}, twice), ["a"])
+
+
+@pytest.mark.parametrize("law", [laws.formal_is_the_definition, laws.chi_is_a_derivative])
+def test_a_transposed_backward_pass(monkeypatch, law):
+    right = hmm.backward
+    monkeypatch.setattr(hmm, "backward", lambda s, w, x: right(s, w._replace(trans=w.trans.T), x))
+    with pytest.raises(laws.LawError, match="χ"):
+        law(OPEN_ENDED, X)
+
+
+def test_a_tiny_pseudo_count(monkeypatch):
+    right = numeric.em_step
+    monkeypatch.setattr(numeric, "em_step", lambda model, corpus: right(model, corpus, prior=1e-10))
+    with pytest.raises(laws.LawError, match="q'"):
+        laws.numeric_is_formal(OPEN_ENDED, [X])
+
+
+@pytest.mark.parametrize(
+    ("layer", "law", "size"),
+    [
+        (formal, laws.exact_step_never_falls, Fraction(1, 10**40)),
+        (numeric, laws.numeric_steps_never_fall, 1e-10),
+    ],
+)
+def test_a_tiny_step_backwards(monkeypatch, layer, law, size):
+    right = layer.em_step
+
+    def backwards(model, corpus):
+        old = model.q.exact if layer is formal else model.q.floats
+        return model.with_values(old - size * (right(model, corpus).q.array - old))
+
+    monkeypatch.setattr(layer, "em_step", backwards)
+    with pytest.raises(laws.LawError, match="lowers"):
+        law(OPEN_ENDED, [X])
+
+
+def test_an_empty_corpus_is_no_pass():
+    with pytest.raises(ValueError, match="nothing to check"):
+        check_laws(OPEN_ENDED, [])
