@@ -23,3 +23,5 @@ from .metrics.perplexity import perplexity as perplexity
 from .hmm.trellis import backward as backward
 from .hmm.trellis import forward as forward
 from .hmm.trellis import posteriors as posteriors
+from .sampling import Sample as Sample
+from .sampling import sample as sample

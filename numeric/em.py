@@ -41,10 +41,15 @@ class Engine(Protocol):
         """The best hidden information of the corpus's only sentence, which must be possible."""
 
 
-def engine(model: Model) -> Engine:
-    """The fastest engine for the model, loaded on first use."""
+def check_model(model: Any) -> None:
+    """The first argument of every verb."""
     if not isinstance(model, Model):
         raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
+
+
+def engine(model: Model) -> Engine:
+    """The fastest engine for the model, loaded on first use."""
+    check_model(model)
     kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Model: "generic"}
     name = next(name for kind, name in kinds.items() if isinstance(model, kind))
     return import_module(f"numeric.{name}")  # type: ignore[return-value]

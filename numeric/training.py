@@ -11,7 +11,7 @@ from typing import Any, Generic
 import numpy as np
 
 from formal.models import Corpus, Model
-from numeric.em import Floats, M, engine, m_step, pseudo_counts, total, whole_number
+from numeric.em import Floats, M, check_model, engine, m_step, pseudo_counts, total, whole_number
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +62,7 @@ def train(
     steps, restarts = whole_number("steps", steps), whole_number("restarts", restarts)
     if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise ValueError(f"tolerance must be a number from 0 up, or None, not {tolerance!r}")
-    engine(model)
+    check_model(model)
     corpus, fixed = Corpus.of(corpus), [fixed] if isinstance(fixed, str) else list(fixed)
     model = model.covering(corpus)
     job = _Job(model, corpus, fixed, prior, steps, float(tolerance or 0))

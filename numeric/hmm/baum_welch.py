@@ -77,7 +77,7 @@ def _trusted_counts(task: Task) -> tuple[Floats, _Counts]:
     while True:
         tally = sweeps.run(which)
         bounds = errors(sweeps, which)
-        doubtful = ~(bounds <= INVISIBLE)
+        doubtful = ~(bounds <= math.ldexp(INVISIBLE, -max(shift, 0)))
         if not doubtful.any():
             tally[:n] *= task.table[:n]
             flat = task.by_event(tally, cut=(error := bounds.sum()))

@@ -1,0 +1,112 @@
+"""Draw state paths and their words from an HMM."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from formal.models import HMM, ModelError, TooLargeError
+from formal.models.labels import show
+from formal.models.table import Array, objects
+from numeric.em import Floats
+from numeric.hmm.lanes import inlined, kernel
+from numeric.hmm.layout import Indices
+
+MAX_WORDS = 100_000_000
+Sequences = list[tuple[Any, ...]]
+
+
+def walks(
+    hmm: HMM, count: int, length: int | None, random: np.random.Generator, hidden: bool
+) -> tuple[Sequences, Sequences]:
+    """`count` sentences, and their state paths if `hidden`. An open-ended model has a `length`."""
+    n, rows, sums = len(hmm.states), hmm.q.events.offsets, hmm.prepared(_running_sums)
+    if length is None:
+        stream = _until_the_ends(hmm, count, random)
+        ends = np.flatnonzero(stream == n)[:count]
+        bounds = [0, *(ends - np.arange(count)).tolist()]
+        path = stream[stream != n][: bounds[-1]]
+    else:
+        _check_size(count * length)
+        bounds, path = [k * length for k in range(count + 1)], np.empty(count * length, np.intp)
+        _walk(sums, rows, n, length, random.random(len(path)), path)
+    words = np.empty_like(path)
+    _emit(sums, rows, path, random.random(len(path)), words)
+    return _named(hmm.words, words, bounds), _named(hmm.states, path, bounds) if hidden else []
+
+
+def _named(labels: Any, numbers: Indices, bounds: list[int]) -> Sequences:
+    named = tuple(objects(labels)[numbers].tolist())
+    return [named[i:j] for i, j in pairwise(bounds)]
+
+
+def _until_the_ends(hmm: HMM, count: int, random: np.random.Generator) -> Indices:
+    """One long walk, in which the number n stands for the end, with at least `count` ends."""
+    hmm.prepared(_check_ends)
+    n, sums = len(hmm.states), hmm.prepared(_running_sums)
+    pieces, ends, size = [np.empty(0, np.intp)], 0, 0
+    while ends < count:
+        _check_size(size + count - ends)
+        piece = np.empty(min(size + 256, 2**20), np.intp)
+        last = pieces[-1].item(-1) if size else n
+        _walk(sums, hmm.q.events.offsets, last, 0, random.random(len(piece)), piece)
+        pieces.append(piece)
+        ends, size = ends + int(np.count_nonzero(piece == n)), size + len(piece)
+    return np.concatenate(pieces)
+
+
+def _check_size(words: int) -> None:
+    if words > MAX_WORDS:
+        raise TooLargeError(
+            f"the sample has over {MAX_WORDS:,} words: ask for fewer or shorter sentences"
+        )
+
+
+def _check_ends(hmm: HMM) -> None:
+    start, trans, _, end = hmm.to_arrays()
+    trapped = _reached(start > 0, trans > 0) & ~_reached(end > 0, trans.T > 0)
+    if trapped.any():
+        state = show(hmm.states[trapped.argmax()])
+        raise ModelError(f"a sentence may never end: no path leads from the state {state} to #")
+
+
+def _reached(seen: Array, edges: Array) -> Array:
+    new = seen
+    while new.any():
+        new = edges[new].any(axis=0) & ~seen
+        seen = seen | new
+    return seen
+
+
+def _running_sums(hmm: HMM) -> Floats:
+    q, rows, n = hmm.q.floats, hmm.q.events.offsets, len(hmm.states)
+    blocks = q[None, : rows[1]], q[rows[1] : rows[n + 1]].reshape(n, -1), hmm.split(q)[2]
+    return np.concatenate([block.cumsum(axis=1).ravel() for block in blocks])
+
+
+@inlined
+def _draw(sums: Floats, rows: Indices, row: int, uniform: float) -> int:
+    """The first outcome whose running sum is above the draw, which is never one of weight 0."""
+    low, high = rows[row], rows[row + 1] - 1
+    drawn = uniform * sums[high]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if sums[middle] > drawn else (middle + 1, high)
+    return low - rows[row]  # type: ignore[no-any-return]
+
+
+@kernel
+def _walk(
+    sums: Floats, rows: Indices, state: int, length: int, uniforms: Floats, path: Indices
+) -> None:
+    """Go on from `state`. Start afresh after the end, or after every `length` states."""
+    end = len(rows) // 2 - 1
+    for t in range(len(path)):
+        fresh = state == end or (length > 0 and t % length == 0)
+        path[t] = state = _draw(sums, rows, 0 if fresh else state + 1, uniforms[t])
+
+
+@kernel
+def _emit(sums: Floats, rows: Indices, path: Indices, uniforms: Floats, words: Indices) -> None:
+    for t in range(len(path)):
+        words[t] = _draw(sums, rows, len(rows) // 2 + path[t], uniforms[t])
