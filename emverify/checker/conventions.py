@@ -1,0 +1,90 @@
+"""What an implementation does on purpose. Each convention changes the exact answer."""
+
+import difflib
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from emverify.checker.tolerance import PRECISIONS, Precision
+
+PARTS = ("start", "trans", "emit")
+CHOICES = {
+    "dtype": tuple(PRECISIONS),
+    "grammars": ("cnf", "acyclic", "general"),
+    "bleu_smoothing": (None, "floor", "add-k", "exp"),
+    "bleu_reference": ("closest", "shortest"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """The keywords of `check`, and the keys of a file's `CONVENTIONS`."""
+
+    dtype: str = "float64"
+    log_base: float = math.e
+    prior: float | Mapping[str, float] = 0.0  # a pseudo-count, or one for each of PARTS and "rules"
+    keep_zeros: bool = False  # an entry that is 0 gets no pseudo-count
+    fixed: Collection[str] = ()  # those of PARTS that a step leaves alone
+    grammars: str = "cnf"
+    bleu_scale: float = 1.0
+    bleu_smoothing: str | None = None
+    bleu_reference: str = "closest"
+    bleu_effective_order: bool = False
+    bleu_lowercase: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            require(name, getattr(self, name), choices)
+        for part in self.fixed:
+            require("fixed", part, PARTS)
+        for part in self.prior if isinstance(self.prior, Mapping) else ():
+            require("a part of prior", part, (*PARTS, "rules"))
+        for part in (*PARTS, "rules"):
+            _require_number("prior", self.pseudo_count(part), 0, inclusive=True)
+        _require_number("log_base", self.log_base, 1)
+        _require_number("bleu_scale", self.bleu_scale, 0)
+
+    @classmethod
+    def of(cls, declared: Mapping[str, Any]) -> "Conventions":
+        """Read declarations as people write them: `fixed="start"`, `dtype=np.float32`."""
+        values = dict(declared)
+        for name in values:
+            require("a convention", name, NAMES)
+        if isinstance(values.get("fixed"), str):
+            values["fixed"] = (values["fixed"],)
+        if isinstance(values.get("dtype"), type | np.dtype):
+            values["dtype"] = np.dtype(values["dtype"]).name
+        return cls(**values)
+
+    @property
+    def precision(self) -> Precision:
+        return PRECISIONS[self.dtype]
+
+    def pseudo_count(self, part: str) -> float:
+        return self.prior.get(part, 0.0) if isinstance(self.prior, Mapping) else self.prior
+
+    def declared(self) -> dict[str, Any]:
+        """The conventions that differ from the defaults."""
+        default = Conventions()
+        return {n: getattr(self, n) for n in NAMES if getattr(self, n) != getattr(default, n)}
+
+
+NAMES = tuple(field.name for field in fields(Conventions))
+
+
+def require(what: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a `value` that is not among `choices`, and suggest the nearest."""
+    if value not in list(choices):
+        names = [str(choice) for choice in choices]
+        hint = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(str(value), names, 1))
+        raise ValueError(f"{what} must be one of {', '.join(names)}, not {value!r}.{hint}")
+
+
+def _require_number(name: str, value: object, least: float, *, inclusive: bool = False) -> None:
+    number = value if isinstance(value, int | float) else math.nan
+    if not (least < number < math.inf or (inclusive and number == least)):
+        bound = "at least" if inclusive else "above"
+        raise ValueError(f"{name} must be a number {bound} {least}, not {value!r}")

@@ -1,0 +1,1 @@
+"""The four HMM functions: their cases, exact answers and known variants."""

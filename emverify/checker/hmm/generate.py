@@ -1,0 +1,240 @@
+"""The kinds of HMM input in each regime."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from emverify.checker.cases import Dice, Floats, Kind, kind
+from emverify.checker.hmm.case import HMMCase, Model
+from emverify.checker.hmm.oracle import Sentence
+
+
+def model(dice: Dice, states: int = 0, words: int = 0, most: int = 9) -> Model:
+    """A model with positive probabilities."""
+    n, v = states or dice.between(2, 4), words or dice.between(2, 5)
+    shapes = ((n,), (n, n + dice.end), (n, v))
+    return Model(*(dice.weights(*shape, most=most) for shape in shapes))
+
+
+def with_text(dice: Dice, hmm: Model, *lengths: int) -> HMMCase:
+    """`hmm` with random words, which its model may well find impossible."""
+    lengths = lengths or _lengths(dice)
+    words = (dice.rng.integers(hmm.words, size=length).tolist() for length in lengths)
+    return HMMCase(hmm, tuple(map(tuple, words)))
+
+
+def with_samples(dice: Dice, hmm: Model, *lengths: int) -> HMMCase:
+    """`hmm` with sentences that walk along its nonzero entries, however small they are."""
+    return HMMCase(hmm, tuple(_walk(dice, hmm, n) for n in lengths or _lengths(dice)))
+
+
+def _lengths(dice: Dice) -> tuple[int, ...]:
+    return tuple(dice.between(1, 6) for _ in range(dice.between(1, 3)))
+
+
+def _walk(dice: Dice, hmm: Model, length: int) -> Sentence:
+    moves = [np.flatnonzero(row[: hmm.states]).tolist() for row in hmm.trans]
+    says = [np.flatnonzero(row).tolist() for row in hmm.emit]
+    options, words = np.flatnonzero(hmm.start).tolist(), list[int]()
+    while options and len(words) < length:
+        state = dice.pick(options)
+        words.append(dice.pick(says[state]))
+        options = moves[state]
+    return tuple(words)
+
+
+def _sprinkle(dice: Dice, hmm: Model, value: float) -> Model:
+    """Put `value` in some entries of some of the three tables, but never in all of a row."""
+
+    def sprinkled(weights: Floats) -> Floats:
+        luck = dice.rng.random(weights.shape)
+        chosen = (luck < dice.pick((0, 0.3, 0.6))) & (luck < luck.max(-1, keepdims=True))
+        return np.where(chosen, value, weights)
+
+    return Model(sprinkled(hmm.start), sprinkled(hmm.trans), sprinkled(hmm.emit))
+
+
+def ordinary(dice: Dice) -> HMMCase:
+    case = with_text(dice, model(dice), *[dice.between(2, 9)] * dice.between(1, 4))
+    return replace(case, sentences=tuple(dict.fromkeys(case.sentences)))
+
+
+def zeros(dice: Dice) -> HMMCase:
+    return with_samples(dice, _sprinkle(dice, model(dice), 0))
+
+
+def impossible(dice: Dice, length: int = 0) -> HMMCase:
+    """Mostly impossible data: a word that no state says, or that none can say at that point."""
+    hmm = _sprinkle(dice, _sprinkle(dice, model(dice), 0), 0)
+    if length or dice.chance(0.3):
+        (words,) = with_samples(dice, model(dice, hmm.states, hmm.words), length or 4).sentences
+        hmm, at = model(dice, hmm.states, hmm.words + 1), dice.between(length // 2, len(words))
+        hmm.emit[:, -1] = 0
+        return HMMCase(hmm, ((*words[:at], hmm.words - 1, *words[at:]),))
+    return with_text(dice, hmm, dice.between(1, 5))
+
+
+def tiny(dice: Dice) -> HMMCase:
+    hmm = _sprinkle(dice, model(dice), 0) if dice.chance(0.5) else model(dice)
+    return with_samples(dice, _sprinkle(dice, hmm, dice.tiny()))
+
+
+def rare(dice: Dice, scale: float = 0) -> HMMCase:
+    """One word, or one state, is tiny wherever it occurs."""
+    hmm, scale = model(dice), scale or dice.tiny()
+    text = with_text(dice, hmm).sentences
+    if dice.chance(0.6):
+        hmm.emit[:, text[0][-1]] *= scale
+    else:
+        state = dice.between(0, hmm.states - 1)
+        hmm.start[state] *= scale
+        hmm.trans[:, state] *= scale
+    return HMMCase(hmm, text)
+
+
+def ties(dice: Dice, nudge: float = 0) -> HMMCase:
+    """Many paths are equally good or, with a `nudge`, very nearly so."""
+    hmm = model(dice, dice.between(2, 3), dice.between(1, 3), most=dice.between(1, 2))
+    if dice.chance(0.5):  # the best paths alternate, so that no mixture of them is a best path
+        hmm.trans[:, : hmm.states] = 3 - 2 * np.eye(hmm.states)
+    for table in (hmm.start, hmm.trans, hmm.emit):
+        table += nudge * dice.weights(*table.shape)
+    return with_text(dice, hmm)
+
+
+def starved(dice: Dice) -> HMMCase:
+    """A state that is never entered, that says no word of the text, or that only ends it."""
+    hmm = model(dice)
+    text = with_text(dice, hmm).sentences
+    state, way = dice.between(0, hmm.states - 1), dice.between(0, 2)
+    if way == 0:
+        hmm.start[state] = hmm.trans[:, state] = 0
+        return HMMCase(hmm, text)
+    emit = np.column_stack([hmm.emit, np.zeros(hmm.states)])
+    emit[state] = np.arange(hmm.words + 1) == hmm.words
+    last = (hmm.words,) * (way - 1)
+    return HMMCase(replace(hmm, emit=emit), tuple(sentence + last for sentence in text))
+
+
+def structured(dice: Dice, length: int = 0) -> HMMCase:
+    """A left-to-right, cyclic or fully observed model."""
+    n = dice.between(2, 4)
+    hmm, eye = model(dice, n, n if dice.chance(0.5) else 0), np.eye(n)
+    shapes = (np.triu(np.ones((n, n))), eye + np.eye(n, k=1), np.roll(eye, 1, 1), eye, 1 - eye)
+    hmm.trans[:, :n] *= dice.pick(shapes)
+    hmm.start[1:] *= dice.chance(0.5)
+    if hmm.words == n and not length:
+        hmm.emit[:] = eye
+    return with_samples(dice, hmm, *[length] * bool(length))
+
+
+def repeated(dice: Dice, times: int = 0) -> HMMCase:
+    case = with_text(dice, model(dice), *[dice.between(1, 5) for _ in range(dice.between(1, 3))])
+    first = case.sentences[0]
+    more = [first] * (times or dice.between(1, 3)) + [first[::-1]] * dice.between(0, 1)
+    return replace(case, sentences=tuple(dice.shuffled([*case.sentences, *more])))
+
+
+def sized(dice: Dice, *lengths: int, states: int = 0, words: int = 0) -> HMMCase:
+    return with_text(dice, model(dice, states, words), *lengths)
+
+
+def ragged(dice: Dice, count: int, longest: int) -> HMMCase:
+    return sized(dice, *[dice.between(1, longest) for _ in range(count)], states=dice.between(2, 3))
+
+
+def long(dice: Dice, length: int) -> HMMCase:
+    """States that persist, so that what is known of one word bears on words far from it."""
+    hmm = model(dice, 2 if length > 1000 else 3, dice.between(3, 6))
+    hmm.trans[:, : hmm.states] += dice.pick((0, 20, 200)) * np.eye(hmm.states)
+    return with_text(dice, hmm, length)
+
+
+def wide(dice: Dice, states: int, words: int, *lengths: int) -> HMMCase:
+    """The last states and the last words matter most, as a narrow integer would lose them."""
+    hmm = model(dice, states, words)
+    hmm.start[-2:] *= 9
+    hmm.trans[:, states - 2 : states] *= 9
+    text = with_text(dice, hmm, *lengths).sentences
+    return HMMCase(hmm, tuple((words - 1, *sentence[1:]) for sentence in text))
+
+
+def comeback(dice: Dice, share: float, odds: float) -> HMMCase:
+    """One state falls behind by `share` of the decades that the precision allows, then wins.
+
+    The states never change, and each prefers its own word by `odds` to 1.
+    """
+    steps = max(int(share * dice.decades / math.log10(odds)), 1)
+    trans = np.column_stack([np.eye(2), np.ones((2, int(dice.end)))])
+    emit = np.array([[1, 1 / odds], [1 / odds, 1]]) if odds > 1e3 else 1 + (odds - 1) * np.eye(2)
+    first = dice.between(0, 1)
+    words = (first,) * steps + (1 - first,) * (steps + dice.between(1, 3))
+    return HMMCase(Model(dice.weights(2, most=2), trans, emit), (words,))
+
+
+def rescued(dice: Dice, share: float) -> HMMCase:
+    """The leading state cannot say the first or the last word, so only the other one counts."""
+    steps, hmm = int(share * dice.decades / 2), model(dice, 2, 2)
+    hmm.trans[:, :2] = np.eye(2)
+    hmm.trans[:, 2:] = 1
+    hmm.emit[:] = dice.shuffled([[1, 0], [1, 99]])
+    return HMMCase(hmm, (((0,) * steps + (1,))[:: dice.pick((1, -1))],))
+
+
+def improbable(dice: Dice) -> HMMCase:
+    """A few rare words, whose product underflows as that of a long sentence does."""
+    hmm = model(dice, 2, 2)
+    hmm.emit[:, 1] *= 10.0 ** -(dice.decades // 5)
+    return HMMCase(hmm, (tuple(dice.shuffled([0] + [1] * 9)),))
+
+
+LENGTHS = (12, 16, 21, 32, 33, 50, 64, 65, 100, 128, 129, 200, 256, 257, 513, 1000, 1025, 2100)
+WIDTHS = ((5, 9, 9, 4), (8, 8, 20), (9, 17, 12, 3), (17, 40, 40, 7), (33, 70, 9, 4), (65, 5, 7))
+KINDS: dict[str, list[Kind[HMMCase]]] = {
+    "ordinary": [Kind("positive probabilities", ordinary, 40)],
+    "boundary": [
+        Kind("one word", lambda dice: sized(dice, *[1] * dice.between(1, 3)), 8),
+        Kind("one state", partial(sized, states=1), 6),
+        Kind("one word type", partial(sized, words=1), 4),
+        Kind("unequal sentences", lambda dice: ragged(dice, dice.between(2, 6), 7), 14),
+        Kind("repeated sentences", repeated, 10),
+        Kind("zeros", zeros, 30),
+        Kind("zeros", structured, 20),
+        Kind("starved states", starved, 18),
+        Kind("impossible data", impossible, 30),
+        Kind("ties", ties, 16),
+        Kind("ties", lambda dice: ties(dice, dice.pick((1e-4, 1e-7, 1e-9, 1e-11))), 16),
+        Kind("tiny probabilities", tiny, 50),
+        Kind("tiny probabilities", rare, 40),
+    ],
+    "large": [
+        kind("improbable sentences", improbable, count=2),
+        *(kind("long sentences", long, length) for length in (*LENGTHS, 5200)),
+        *(kind("long sentences", long, length, count=0) for length in (10_100, 33_000, 66_000)),
+        kind("long sentences", structured, 70, count=3),
+        kind("long and short sentences together", sized, 3, 700, 1, 45),
+        kind("long and short sentences together", sized, 150, 150, 20),
+        kind("long impossible sentences", impossible, 600),
+        *(kind("many sentences", ragged, count, 8) for count in (8, 11, 16, 17, 33, 64, 101)),
+        *(kind("many sentences", ragged, count, 3) for count in (270, 1100)),
+        kind("many sentences", ragged, 10_100, 3, count=0),
+        kind("many sentences", repeated, 300),
+        *(kind("many states", wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
+        kind("many states", wide, 520, 3, 4, count=0),
+        *(kind("many word types", wide, 3, words, 90, 30) for words in (130, 300, 1100)),
+        kind("many word types", wide, 2, 5000, 40),
+        kind("many word types", wide, 2, 70_000, 300, count=0),
+        kind("many states", wide, 12, 300, 300),
+        *(kind("states that come back", comeback, s, 9) for s in (0.03, 0.1, 0.3, 0.97)),
+        kind("states that come back", comeback, 0.4, 2),
+        *(kind("states that come back", rescued, s, count=2) for s in (0.2, 0.96)),
+    ],
+    "extreme": [
+        Kind("states beyond reach", lambda dice: comeback(dice, 1.7, 10.0 ** (dice.decades // 3))),
+        kind("states beyond reach", comeback, 1.5, 9),
+        kind("states beyond reach", rescued, 1.5, count=4),
+        Kind("the smallest numbers", lambda d: rare(d, 10.0 ** -int(d.decades * 1.22)), 4),
+    ],
+}

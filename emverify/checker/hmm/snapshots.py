@@ -1,0 +1,44 @@
+"""One step of somebody's own run, judged and diagnosed as the checker would."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from emverify.checker.conventions import Conventions
+from emverify.checker.diagnosis import diagnose
+from emverify.checker.function import Trial
+from emverify.checker.hmm.case import HMMCase, Model
+from emverify.checker.hmm.functions import EMStep
+from emverify.checker.running.outcome import Outcome
+
+Arrays = Sequence[Any]  # start, trans, emit, and end if the model has one
+
+
+def judge_step(
+    before: Arrays, after: Arrays, sequences: Iterable[Iterable[int]], conventions: Conventions
+) -> Trial[HMMCase] | None:
+    """Whether `after` is the EM step from `before`, within rounding. None for impossible data."""
+    start, trans, emit, *end = (np.asarray(part, float) for part in before)
+    text = tuple(tuple(map(int, sequence)) for sequence in sequences)
+    case = HMMCase(Model(start, np.column_stack([trans, *end]), emit), text)
+    with np.errstate(all="ignore"):
+        expected = _function(conventions).expect(case)
+        return expected and _function(conventions).judge(case, expected, Outcome(list(after)))
+
+
+def diagnose_step(
+    before: Arrays, after: Arrays, sequences: Iterable[Iterable[int]], conventions: Conventions
+) -> str | None:
+    """The known variant that gives `after`, if the step is wrong and exactly one does."""
+    trial = judge_step(before, after, sequences, conventions)
+    if trial is None or trial.symptom is None:
+        return None
+    with np.errstate(all="ignore"):
+        variant = diagnose(_function(conventions), [trial], [], by_input=False)
+    return variant.message if variant else None
+
+
+def _function(conventions: Conventions) -> EMStep:
+    return EMStep("hmm_em_step", (), conventions, patience=math.inf)

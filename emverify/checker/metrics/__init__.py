@@ -1,0 +1,1 @@
+"""BLEU and perplexity: their cases, exact answers and known variants."""

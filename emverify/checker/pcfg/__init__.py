@@ -1,0 +1,1 @@
+"""The two PCFG functions: their cases, exact answers and known variants."""

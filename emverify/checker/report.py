@@ -1,0 +1,138 @@
+"""What a run of the checker found, as plain data."""
+
+import html
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from emverify.checker import notation, text
+from emverify.checker.conventions import Conventions
+
+Status = Literal["passed", "failed", "limit", "expected", "skipped"]
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """The smallest failing input that was found. `got` is None if no usable answer came back."""
+
+    arguments: dict[str, Any]
+    earlier_calls: tuple[dict[str, Any], ...]  # the calls that must come first for it to fail
+    got: dict[str, Any] | None
+    exact: dict[str, Any]
+    difference: str
+    working: str
+    test: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "input": notation.data(self.arguments),
+            "earlier_calls": notation.data(list(self.earlier_calls)),
+            "got": self.got and {name: _keyed(value) for name, value in self.got.items()},
+            "exact": {name: _keyed(value) for name, value in self.exact.items()},
+            "difference": self.difference,
+            "working": self.working,
+            "test": self.test,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One cause of failure. Every check that it breaks refers to the same object."""
+
+    name: str
+    regime: str
+    counterexample: Counterexample
+    diagnosis: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"counterexample": self.counterexample.to_dict(), "diagnosis": self.diagnosis}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One function in one regime. `largest_error` is relative, over the cases that passed."""
+
+    name: str
+    regime: str
+    status: Status
+    cases: int = 0
+    findings: tuple[Finding, ...] = ()
+    reason: str | None = None
+    largest_error: float = 0.0
+    kinds: tuple[str, ...] = ()
+    sizes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        return self.findings[0].counterexample if self.findings else None
+
+    @property
+    def diagnosis(self) -> str | None:
+        return self.findings[0].diagnosis if self.findings else None
+
+    def to_dict(self) -> dict[str, Any]:
+        first, *others = [finding.to_dict() for finding in self.findings] or [{}]
+        earlier = [f.regime for f in self.findings[:1] if f.regime != self.regime]
+        return {
+            "name": self.name,
+            "regime": self.regime,
+            "status": self.status,
+            "cases": self.cases,
+            "counterexample": first.get("counterexample"),
+            "diagnosis": self.diagnosis,
+            "same_cause_as": next(iter(earlier), None),
+            "other_findings": others,
+            "reason": self.reason,
+            "largest_error": self.largest_error,
+            "covered": {"kinds": list(self.kinds), "largest": self.sizes},
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The checks of one run. It is true if `ok`, and prints as the command line's report."""
+
+    title: str
+    checks: tuple[Check, ...]
+    conventions: Conventions
+    seed: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether no check failed."""
+        return all(check.status != "failed" for check in self.checks)
+
+    @property
+    def tests(self) -> str:
+        """A pytest file with a test for each cause of failure."""
+        failed = [check for check in self.checks if check.status == "failed"]
+        findings = dict.fromkeys(finding for check in failed for finding in check.findings)
+        parts = [finding.counterexample.test.split("\n\n\n") for finding in findings]
+        imports = dict.fromkeys(block for head, _ in parts for block in head.split("\n\n"))
+        return "\n\n".join(["\n".join(imports) + "\n", *(body for _, body in parts)])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "checks": [check.to_dict() for check in self.checks],
+            "seed": self.seed,
+            "conventions": self.conventions.declared(),
+            "notes": list(self.notes),
+        }
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return text.render(self)
+
+    def _repr_html_(self) -> str:
+        head, *rows = [[html.escape(cell) for cell in row] for row in text.grid(self)]
+        lines = ["".join(f"<th>{cell}</th>" for cell in head)]
+        lines += ["".join(f"<td>{cell}</td>" for cell in row) for row in rows]
+        table = "".join(f"<tr>{line}</tr>" for line in lines)
+        return f"<table>{table}</table><pre>{html.escape(text.details(self))}</pre>"
+
+
+def _keyed(value: Any) -> Any:
+    return {notation.rule(k): v for k, v in value.items()} if isinstance(value, dict) else value

@@ -1,0 +1,1 @@
+"""Calling the checked code, in this process or in a child."""

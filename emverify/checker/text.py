@@ -1,0 +1,142 @@
+"""The report as text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from emverify.checker import notation
+
+if TYPE_CHECKING:
+    from emverify.checker.report import Check, Counterexample, Finding, Report
+
+WIDEST, LONGEST_TEST = 400, 3000
+
+
+def render(report: Report) -> str:
+    return f"{_printable(report.title)}\n\n{notation.table(grid(report))}\n\n{details(report)}"
+
+
+def grid(report: Report) -> list[list[str]]:
+    """A row for each function and a column for each regime."""
+    rows: dict[str, list[str]] = {"": list(dict.fromkeys(c.regime for c in report.checks))}
+    for check in report.checks:
+        rows.setdefault(check.name, []).append(check.status.replace("failed", "FAILED"))
+    return [[name, *cells] for name, cells in rows.items()]
+
+
+def details(report: Report) -> str:
+    notes = [f"Note: {note}" for note in report.notes]
+    blocks = [*_faults(report), *_remarks(report), *_coverage(report), *notes, _verdict(report)]
+    return _printable("\n\n".join(blocks))
+
+
+def _faults(report: Report) -> Iterator[str]:
+    """Each cause once, with all the checks that it breaks."""
+    causes: dict[object, list[tuple[Check, Finding]]] = {}
+    for check in report.checks:
+        for finding in check.findings if check.status == "failed" else ():
+            family = finding.name.partition("_")[0]
+            key = (family, finding.diagnosis) if finding.diagnosis else finding
+            causes.setdefault(key, []).append((check, finding))
+    for pairs in causes.values():
+        first = pairs[0][1]
+        diagnosis = [f"Diagnosis: {first.diagnosis}."] if first.diagnosis else []
+        body = "\n\n".join([*diagnosis, *_counterexample(first.name, first.counterexample)])
+        yield f"FAILED {_places([check for check, _ in pairs])}\n\n{_indent(body)}"
+
+
+def _places(checks: list[Check]) -> str:
+    regimes: dict[str, list[str]] = {}
+    for check in checks:
+        regimes.setdefault(check.name, []).append(check.regime)
+    return ", ".join(f"{name} ({', '.join(dict.fromkeys(r))})" for name, r in regimes.items())
+
+
+def _counterexample(name: str, example: Counterexample) -> Iterator[str]:
+    def inputs(arguments: dict[str, Any]) -> str:
+        return _assignments({n: notation.source(v, arrays=False) for n, v in arguments.items()})
+
+    if calls := example.earlier_calls:
+        yield f"After {_count(len(calls), 'earlier call')}, the last with\n{inputs(calls[-1])}"
+    yield f"Counterexample for {name}\n{inputs(example.arguments)}"
+    if example.got:
+        yield f"Got\n{_assignments(example.got)}"
+    yield f"Exact\n{_assignments(example.exact)}"
+    yield f"{'First difference' if example.got else 'What happened'}: {example.difference}"
+    if example.working:
+        yield f"Worked through\n{_indent(example.working)}"
+    if len(example.test) <= LONGEST_TEST:
+        yield f"A test that fails until this is fixed\n\n{_indent(example.test.rstrip())}"
+    else:
+        yield "The test for this is too long to show. Use --tests FILE, or the report's .tests."
+
+
+def _assignments(values: dict[str, Any]) -> str:
+    lines = (f"{name} = {_bare(value)}" for name, value in values.items())
+    return _indent("\n".join(x if len(x) <= WIDEST else f"{x[:WIDEST]} …" for x in lines))
+
+
+def _bare(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{notation.rule(k)}: {_bare(v)}" for k, v in value.items()) + "}"
+    return f"[{', '.join(map(_bare, value))}]" if isinstance(value, list) else str(value)
+
+
+def _remarks(report: Report) -> Iterator[str]:
+    headings = {
+        "limit": "Limits, on input beyond the textbook algorithm's range (--strict fails on them)",
+        "expected": "Expected failures",
+        "skipped": "Skipped",
+    }
+    failed = {check.name for check in report.checks if check.status == "failed"}
+    for status, heading in headings.items():
+        remarks: dict[str, list[Check]] = {}
+        for check in report.checks:
+            if check.status == status and not (status == "limit" and check.name in failed):
+                remarks.setdefault(_remark(check), []).append(check)
+        lines = [_wrap(f"{_places(checks)}: {remark}") for remark, checks in remarks.items()]
+        yield from ["\n".join([heading, *lines])] if lines else []
+
+
+def _remark(check: Check) -> str:
+    difference = check.counterexample.difference if check.counterexample else ""
+    return check.reason or check.diagnosis or difference
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    passed = [check for check in report.checks if check.status == "passed"]
+    lines = []
+    for name in dict.fromkeys(check.name for check in passed):
+        own = [check for check in passed if check.name == name]
+        sizes = ", ".join(f"{max(c.sizes[unit] for c in own):,} {unit}" for unit in own[0].sizes)
+        cases, error = sum(c.cases for c in own), max(c.largest_error for c in own)
+        lines.append(f"{name}: {cases} cases, up to {sizes}; largest relative error {error:.1e}")
+    kinds = dict.fromkeys(kind for check in passed for kind in check.kinds)
+    lines += [f"Kinds of input: {', '.join(kinds)}"]
+    yield from ["\n".join(["Covered by the checks that passed", *map(_wrap, lines)])] * bool(passed)
+
+
+def _verdict(report: Report) -> str:
+    statuses = [check.status for check in report.checks]
+    tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+    declared = "".join(f", {n}={value!r}" for n, value in report.conventions.declared().items())
+    return f"{'Verified' if report.ok else 'Fault found'}: {tally} (seed {report.seed}{declared})."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _wrap(line: str) -> str:
+    return textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ")
+
+
+def _indent(block: str) -> str:
+    return textwrap.indent(block, "  ")
+
+
+def _printable(block: str) -> str:
+    """Escape control characters, which the checked code's messages may hold."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in block)

@@ -1,0 +1,99 @@
+"""`emverify check`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emverify import libraries
+from emverify.cli.common import Json, print_json
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+def check(
+    file: Annotated[Path | None, typer.Argument(help="It is run with your rights.")] = None,
+    library: Annotated[str | None, _option(", ".join(libraries.NAMES), "NAME")] = None,
+    regime: Annotated[
+        list[str] | None, _option("Only these of ordinary, boundary, large, extreme.", "NAME,…")
+    ] = None,
+    strict: Annotated[bool, _flag("--strict", "Fail on the extreme regime too.")] = False,
+    thorough: Annotated[bool, _flag("--thorough", "More and larger cases.")] = False,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same report.")] = 0,
+    timeout: Annotated[float, typer.Option(help="Seconds for one small call.")] = 20,
+    expect: Annotated[
+        list[str] | None, _option("A known failure.", "FUNCTION[:REGIME]=REASON")
+    ] = None,
+    skip: Annotated[
+        list[str] | None, _option("A check to leave out.", "FUNCTION[:REGIME]=REASON")
+    ] = None,
+    tests: Annotated[Path | None, _option("Write pytest tests to this new file.", "FILE")] = None,
+    dtype: Annotated[str | None, _option("float64 or float32.")] = None,
+    log_base: Annotated[float | None, _option("The base of log-likelihoods.")] = None,
+    prior: Annotated[float | None, _option("The pseudo-count that a step adds.")] = None,
+    keep_zeros: Annotated[bool, _flag("--keep-zeros", "Zeros get no pseudo-count.")] = False,
+    fixed: Annotated[list[str] | None, _option("Of start, trans, emit.", "PART,…")] = None,
+    grammars: Annotated[str | None, _option("cnf, acyclic or general.")] = None,
+    bleu_scale: Annotated[float | None, _option("100 for scores from 0 to 100.")] = None,
+    bleu_smoothing: Annotated[str | None, _option("floor, add-k or exp.")] = None,
+    bleu_reference: Annotated[str | None, _option("closest or shortest.")] = None,
+    bleu_effective_order: Annotated[
+        bool, _flag("--bleu-effective-order", "Orders without n-grams are left out.")
+    ] = False,
+    bleu_lowercase: Annotated[bool, _flag("--bleu-lowercase", "Case is folded.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check the HMM, PCFG, BLEU and perplexity functions of a Python file, or a library."""
+    from emverify import checker
+
+    if (file is None) == (library is None):
+        raise ValueError("give either a FILE or --library NAME; `emverify init` writes a file")
+    if tests and tests.exists():
+        raise FileExistsError(f"{tests} already exists; give --tests a new file")
+    given = {
+        "regimes": _split(regime),
+        "dtype": dtype,
+        "log_base": log_base,
+        "prior": prior,
+        "keep_zeros": keep_zeros or None,
+        "fixed": _split(fixed),
+        "grammars": grammars,
+        "bleu_scale": bleu_scale,
+        "bleu_smoothing": bleu_smoothing,
+        "bleu_reference": bleu_reference,
+        "bleu_effective_order": bleu_effective_order or None,
+        "bleu_lowercase": bleu_lowercase or None,
+    }
+    report = checker.check(
+        file,
+        library=library,
+        seed=seed,
+        thorough=thorough,
+        strict=strict,
+        timeout=timeout,
+        expected_failures=_reasons(expect),
+        skip=_reasons(skip),
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    if tests and not report.ok:
+        with tests.open("x", encoding="utf-8") as stream:
+            stream.write(report.tests)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        print(report)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _split(values: list[str] | None) -> list[str] | None:
+    return [name.strip() for value in values for name in value.split(",")] if values else None
+
+
+def _reasons(marks: list[str] | None) -> dict[str, str]:
+    return {key: reason for key, _, reason in (mark.partition("=") for mark in marks or ())}
