@@ -8,10 +8,9 @@ from emverify import Model, TreeGrammar, formal
 def H(pair):
     source, target = (side.split() for side in pair)
     rules = [("pair", None, [("word", j) for j in range(len(target))])]
-    for j, word in enumerate(target):
-        for i, origin in enumerate(source):
-            rules.append((("word", j), (i, ("position", len(source))), [("link", i, j)]))
-            rules.append((("link", i, j), (word, origin)))
+    for i, origin in enumerate(source):
+        rules.append((i, (i, ("position", len(source)))))
+        rules += [(("word", j), (word, origin), [i]) for j, word in enumerate(target)]
     return TreeGrammar("pair", rules)
 
 

@@ -87,6 +87,15 @@ def likelihood(model: Model, sentence: Any) -> Any:
     return sympy.Add(*(p for _, _, p in _hidden(model, sentence)))
 
 
+def log_likelihood(model: Model, corpus: Any) -> Any:
+    """ln p(c) = Σ_x c(x) · ln p(x)."""
+    corpus = Corpus.of(corpus)
+    pairs = zip(corpus, corpus.weights, strict=True)
+    return sympy.Add(
+        *(c * sympy.log(p) if (p := likelihood(model, x)) != 0 else -sympy.oo for x, c in pairs)
+    )
+
+
 def expected_counts(model: Model, corpus: Any) -> Table:
     """count(a,b) = Σ_x c(x) · Σ_y p(y) · (the uses of (a,b) in y) / p(x)."""
     corpus = Corpus.of(corpus)
@@ -103,6 +112,17 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 def chi(model: Model, sentence: Any) -> Table:
     """χ_x(a,b) = Σ_y p(y|x) · (the uses of (a,b) in y)."""
     return expected_counts(model, [sentence])
+
+
+def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> Model:
+    """The relative frequencies of the expected counts plus the prior, row by row."""
+    model = model.covering(corpus := Corpus.of(corpus))
+    events, values = model.q.events, model.q.exact.copy()
+    counts = expected_counts(model, corpus).array + model.pseudo_counts(prior)
+    for b, kept in zip(events.rows, events.among(fixed), strict=True):
+        if not kept and (total := sum(counts[events.span(b)])) != 0:
+            values[events.span(b)] = counts[events.span(b)] / total
+    return model.with_values(values)
 
 
 def viterbi(model: Model, sentence: Any) -> Best:

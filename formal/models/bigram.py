@@ -1,7 +1,9 @@
 """Bigram models, stored sparsely."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -68,14 +70,17 @@ class Bigram(Model):
             counts[UNKNOWN] = {}
         if BOUNDARY not in counts:
             raise ModelError("the corpus is empty")
+        # With k = top / bottom, whole counts give ratios of integers, and few different ones.
+        top, bottom = (k.numerator, k.denominator) if isinstance(k, Fraction) else (k, 1)
+        ratio = cache(lambda x, y: Fraction(x, y) if type(x) is type(y) is int else x / y)
         rows, values = {}, list[Any]()
         for b, row in counts.items():
-            total = sum(row.values()) + k * len(counts)
-            if k != 0:
-                unseen = {UNSEEN: k * (len(counts) - len(row))}
-                row = {a: count + k for a, count in row.items()} | unseen
-            rows[b] = numbering(row)
-            values += [count / total for count in row.values()]
+            total = sum(row.values()) * bottom + top * len(counts)
+            values += [ratio(count * bottom + top, total) for count in row.values()]
+            rows[b] = dict(zip(row, range(len(row)), strict=True))
+            if top != 0:
+                values.append(ratio(top * (len(counts) - len(row)), total))
+                rows[b][UNSEEN] = len(row)
         return cls.__new__(cls)._with(q=_Sparse(Events(rows), objects(values)))
 
     @classmethod
@@ -128,22 +133,22 @@ class Bigram(Model):
 
     def listing(self, events: Any) -> Self:
         """Each new event takes its share out of `UNSEEN`."""
-        q, new = self.q, dict[Any, dict[Any, Any]]()
+        q, old = self.q, self.q.events.rows
+        added: dict[Any, dict[Any, None]] = defaultdict(dict)
         for a, b in events:
-            if (a, b) not in q and (UNSEEN, b) in q and a in q.events.rows:
-                row = new[b] if b in new else new.setdefault(b, q.row(b))
-                row[a] = q[a, b]
-        if not new:
+            if b in old and a not in old[b] and UNSEEN in old[b] and a in old:
+                added[b][a] = None
+        if not added:
             return self
-        for b, row in new.items():
-            left = len(q.events.rows) - len(row) + 1
-            row[UNSEEN] = q[UNSEEN, b] * left / q.unlisted(b)
-            if not left:
-                del row[UNSEEN]
-        rows = {b: numbering(new[b]) if b in new else row for b, row in q.events.rows.items()}
-        parts = [list(new[b].values()) if b in new else q.array[q.events.span(b)] for b in rows]
-        values = np.fromiter((p for part in parts for p in part), dtype=q.array.dtype)
-        return self._with(q=_Sparse(Events(rows), values))
+        rows, values = dict(old), list[Any]()
+        for b in old:
+            row = q.row(b)
+            if b in added:
+                share, left = row.pop(UNSEEN) / q.unlisted(b), q.unlisted(b) - len(added[b])
+                row |= dict.fromkeys(added[b], share) | ({UNSEEN: share * left} if left else {})
+                rows[b] = numbering(row)
+            values += row.values()
+        return self._with(q=_Sparse(Events(rows), np.fromiter(values, dtype=q.array.dtype)))
 
     def pseudo_counts(self, prior: Any) -> Any:
         """One number is given to each outcome, so `UNSEEN` gets it for all that it stands for."""

@@ -169,10 +169,10 @@ def _rule(rule: Any) -> Rule:
     if type(rule) is Rule and type(rule.children) is tuple:
         return rule
     match rule:
+        case (state, None | (_, _) as event, [*children]):
+            return Rule._make((state, event and tuple(event), tuple(children)))
         case (state, None | (_, _) as event):
             return Rule(state, event and tuple(event))
-        case (state, None | (_, _) as event, [*children]):
-            return Rule(state, event and tuple(event), tuple(children))
     raise ModelError(f"{shorten(repr(rule))} is not a rule (state, (a, b), [child states])")
 
 

@@ -27,6 +27,8 @@ class Marker(Enum):
     UNKNOWN = "any word outside the vocabulary"
     UNSEEN = "all outcomes that the row does not list, together"
 
+    __hash__ = object.__hash__  # Enum's own is slow, and these are keys of every row
+
 
 def show(label: Any) -> str:
     """Write a label on one line, with no control characters. Different labels look different.

@@ -69,6 +69,8 @@ def _decimal(text: str) -> Fraction:
 
 def to_float(value: Any) -> float:
     """The nearest float64. A symbol, or a positive value that would become 0, is an error."""
+    if type(value) is Fraction and 0 < value.numerator <= value.denominator < 2**1000:
+        return value.numerator / value.denominator  # the usual case, with no checks to pay for
     if getattr(value, "free_symbols", None):
         names = shorten(", ".join(sorted(map(str, value.free_symbols))))
         raise ModelError(f"numbers are needed here, but {names} has no value: use model.subs(…)")

@@ -1,8 +1,7 @@
 """The least solution of x_s = Σ c · Π x_u, in logarithms, for many unknowns at once."""
 
-import graphlib
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +28,14 @@ class Stage(NamedTuple):
     def weights(self, log_c: Floats, x: Floats) -> Floats:
         """ln (c · Π x_u) for each term."""
         return log_c[self.terms] + np.bincount(self.term, x[self.factor], len(self.terms))
+
+    def sums(self, weights: Floats) -> Floats:
+        """ln Σ exp of each unknown's weights."""
+        if len(weights) < 200:  # one call, but slower for each term
+            return np.logaddexp.reduceat(weights, self.firsts)
+        top = np.nan_to_num(np.maximum.reduceat(weights, self.firsts), neginf=0)
+        with np.errstate(divide="ignore"):
+            return top + np.log(np.bincount(self.owner, np.exp(weights - top[self.owner])))
 
 
 class Equations:
@@ -59,7 +66,7 @@ class Equations:
                 _maximise(stage, log_c, x)
                 noise = _sum_cycles(stage, log_c, x, noise)
             else:
-                x[stage.unknowns] = np.logaddexp.reduceat(stage.weights(log_c, x), stage.firsts)
+                x[stage.unknowns] = stage.sums(stage.weights(log_c, x))
         return x, noise
 
     def greatest_term(self, log_c: Floats) -> tuple[Floats, dict[int, int]]:
@@ -78,15 +85,19 @@ def _ranks(size: int, above: Ints, below: Ints) -> Ints:
     above, below = part[above].astype(np.intp), part[below]
     rank = np.zeros(count, dtype=np.intp)
     rank[above[above == below]] = 1
-    sorter: Any = graphlib.TopologicalSorter()
-    for edge in np.unique((above * count + below)[above != below]).tolist():
-        sorter.add(*divmod(edge, count))
-    sorter.prepare()
-    height = 0
-    while ready := list(sorter.get_ready()):
+    edges = np.flatnonzero(above != below)
+    edges = edges[np.argsort(below[edges], kind="stable")]
+    above, firsts = above[edges], np.searchsorted(below[edges], np.arange(count + 1))
+    waiting = np.bincount(above, minlength=count)
+    ready, height = np.flatnonzero(waiting == 0), 0
+    while len(ready):
         rank[ready] += 2 * height
-        sorter.done(*ready)
-        height += 1
+        sizes = firsts[ready + 1] - firsts[ready]
+        served = above[
+            np.repeat(firsts[ready + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        ]
+        np.subtract.at(waiting, served, 1)
+        ready, height = np.unique(served[waiting[served] == 0]), height + 1
     return rank[part]  # type: ignore[no-any-return]
 
 

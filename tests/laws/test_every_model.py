@@ -44,6 +44,15 @@ def test_laws_of_a_step(kind, law, data):
     law(model, corpus, **data.draw(strategies.step_options(model)))
 
 
+@given(st.data())
+def test_the_step_is_the_definitions(data):
+    kinds = strategies.hmms() | strategies.pcfgs(general=False) | strategies.bigrams()
+    model, corpus = data.draw(strategies.problems(kinds, max_choices=3))
+    options, definition = data.draw(strategies.step_options(model)), formal.definition
+    assert formal.em_step(model, corpus, **options) == definition.em_step(model, corpus, **options)
+    assert formal.log_likelihood(model, corpus) == definition.log_likelihood(model, corpus)
+
+
 @settings(max_examples=settings().max_examples // 3)
 @given(strategies.problems(strategies.pcfgs(polynomial=True), max_choices=1))
 def test_the_layers_agree_on_polynomial_cycles(problem):
