@@ -1,6 +1,7 @@
 """What an engine gives for one kind of model, and the M-step that follows it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -50,26 +51,36 @@ def check_model(model: Any) -> None:
 def engine(model: Model) -> Engine:
     """The fastest engine for the model, loaded on first use."""
     check_model(model)
+    found: Engine = _engine(type(model))
+    return found
+
+
+@cache
+def _engine(cls: Any) -> Any:
     kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Model: "generic"}
-    name = next(name for kind, name in kinds.items() if isinstance(model, kind))
-    return import_module(f"numeric.{name}")  # type: ignore[return-value]
+    return import_module("numeric." + next(kinds[kind] for kind in cls.__mro__ if kind in kinds))
 
 
 def total(log_likelihoods: Floats, corpus: Corpus) -> float:
     """ln p(c) = Σ_x c(x) · ln p(x)."""
-    return float(np.sum(corpus.float_weights * log_likelihoods))
+    return float(np.add.reduce(corpus.float_weights * log_likelihoods))
 
 
 def unscaled(model: Model, expected: Expectation) -> Floats:
     """The counts themselves."""
     if expected.log_scales is None:
         return expected.counts
-    return expected.counts * np.repeat(np.exp(expected.log_scales), model.q.events.sizes)
+    scales: Floats = np.exp(expected.log_scales).repeat(model.q.events.sizes)
+    return expected.counts * scales
 
 
 def pseudo_counts(model: Model, prior: Any) -> Floats:
     """The prior as one float, or as one for each event."""
-    return np.vectorize(to_float, otypes=[float])(model.pseudo_counts(prior))  # type: ignore[no-any-return]
+    exact = np.asarray(model.pseudo_counts(prior), dtype=object)
+    given = list(map(model.q.events.position, prior)) if isinstance(prior, Mapping) else slice(None)
+    floats = np.zeros(exact.size)
+    floats[given] = list(map(to_float, exact.ravel()[given]))
+    return floats
 
 
 def whole_number(name: str, value: Any) -> int:
@@ -89,12 +100,15 @@ def m_step(
         extra = np.broadcast_to(extra, counts.shape)
         has_prior = np.repeat(np.add.reduceat(extra, starts) > 0, events.sizes)
         counts = np.where(has_prior, unscaled(model, expected) + extra, counts)
-    sums = np.add.reduceat(counts, starts)
-    if not np.isfinite(sums).all():
+    sums = np.add.reduceat(counts, starts, dtype=float)
+    if not sums.item(sums.argmax()) < np.inf:
         raise ValueError("the counts are beyond float64: scale the corpus's weights down")
-    kept = events.among(fixed) | (sums == 0)
-    values = np.repeat(np.where(kept, 1, sums), events.sizes)
+    kept = (
+        sums == 0 if isinstance(fixed, tuple) and not fixed else events.among(fixed) | (sums == 0)
+    )
+    sums[kept] = 1
+    values = sums.repeat(events.sizes)
     np.divide(counts, values, out=values)
-    if kept.any():
-        np.copyto(values, model.q.floats, where=np.repeat(kept, events.sizes))
+    if np.count_nonzero(kept):
+        np.copyto(values, model.q.floats, where=kept.repeat(events.sizes))
     return model.with_values(values)

@@ -20,24 +20,25 @@ doubt near 2^−1280: far below the smallest float, however small some parameter
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from numeric.em import Floats
 from numeric.hmm.lanes import LANES, full, inlined, item, kernel, load, load2, load4, store, total
-from numeric.hmm.layout import EMPTY, END, START, WORDS, Ids, Indices
+from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Indices
 from numeric.hmm.subnormals import FLUSH, swap_mode
 
-LIFT = 2.0**52  # the parameters are multiplied by this, so that none is subnormal
 TOP = 2.0**330
 WHOLE_BITS = 690
 WHOLE = 2.0**WHOLE_BITS
 SLIP = 4 * LIFT * 2.0**-1022  # times n · max(1, r_t)
-HARMLESS = WHOLE * 2.0**-60  # a doubt that does not show in ln p
+HARMLESS = WHOLE * 2.0**-60  # an error that does not show in ln p
+INVISIBLE = math.ldexp(WHOLE, -1100)  # one that rounds to 0 in a count
 CHUNK = 32  # positions whose transitions are counted together
 B, V, ROW, ROWS = range(CHUNK, CHUNK + 4)  # rows of the scratch matrix, after the chunk's
 SCORES, COUNTS, POSTERIORS = range(3)
-ONE = np.intp(1)  # a literal would have its callee compiled once more
+ONE: Any = np.intp(1)  # a literal would have its callee compiled once more
 
 
 @inlined
@@ -73,7 +74,7 @@ def _add_row(tally: Floats, k: int, scratch: Floats, weight: float) -> None:
 
 @inlined
 def _forward(
-    table: Floats, n: int, x: Ids, a: Floats, stride: int, r: Floats, scratch: Floats
+    goal: int, table: Floats, n: int, x: Ids, a: Floats, r: Floats, scratch: Floats
 ) -> tuple[float, float, float]:
     """Fill a and r. Return ln p(x), a_last · end and the least Σ_j a_t[j]; all 0 on giving up."""
     width = table.shape[1]
@@ -82,12 +83,14 @@ def _forward(
         store(scratch, ROW * width + j, load(table, (n + START) * width + j) * TOP)
     for t in range(len(x)):
         if t:
-            _product(scratch, ROW * width, a, (t - 1) * stride, ONE, n, table)
+            _product(scratch, ROW * width, scratch, V * width, ONE, n, table)
         r[t] = scale = TOP / LIFT**2 / weight
         sums, word = full(0.0), (n + WORDS + x[t]) * width
         for j in range(0, width, LANES):
             weights = load(scratch, ROW * width + j) * load(table, word + j) * scale
-            store(a, t * stride + j, weights)
+            store(scratch, V * width + j, weights)
+            if goal != SCORES:
+                store(a, t * n + j, weights)
             sums = sums + weights
         product *= weight / TOP
         if product < 2.0**-300:
@@ -97,7 +100,7 @@ def _forward(
             return 0.0, 0.0, 0.0
         least = weight if weight < least else least
     for j in range(n):
-        last += a[(len(x) - 1) * stride + j] * table[n + END, j]
+        last += scratch[V, j] * table[n + END, j]
     return log + math.log(product * (last / (TOP * LIFT))), last, least
 
 
@@ -164,29 +167,33 @@ def sweep(
     scratch: Floats,
     tally: Floats,
     logs: Floats,
-    doubts: Floats,
-) -> None:
-    """Set `logs` and `doubts` for the sentences `which`. Doubts and counts are times WHOLE.
+    errors: Floats,
+) -> float:
+    """Set `logs` and `errors` for the sentences `which`, and return the largest error.
 
-    The counts of transitions still lack their factor `table[i, j]`. If every transition and end
+    An error bounds what underflow has done to the goal. Errors and counts are times WHOLE, and
+    the counts of transitions still lack their factor `table[i, j]`. If every transition and end
     has at least the probability `mixing`, no b_t[j] is over 1 / mixing times another, so that
     b_t[j] ≤ WHOLE / (mixing · Σ a_t), and scores need no backward pass.
     """
-    n, mode = len(back), swap_mode(FLUSH)
+    n, mode, worst = len(back), swap_mode(FLUSH), 0.0
     for k in which:
-        x = ids[offsets[k] : offsets[k + 1]]
-        if not len(x):
-            logs[k], doubts[k] = math.log(table[n + EMPTY, 0] / LIFT), math.inf
-            if logs[k] > -700:
-                doubts[k] = 0.0
-                if goal == COUNTS:
-                    tally[n + EMPTY, 0] += weights[k] * WHOLE
-            continue
-        logs[k], last, least = _forward(table, n, x, a, 0 if goal == SCORES else n, r, scratch)
-        if not last > TOP * 2.0**-600:
-            doubts[k] = math.inf
-            continue
-        doubts[k] = SLIP * n * n * len(x) * (TOP / least) * (WHOLE / (mixing * least))
-        if goal != SCORES or not doubts[k] <= HARMLESS:
-            doubts[k] = _backward(goal, table, back, x, a, r, last, scratch, tally, weights[k])
+        x, error = ids[offsets[k] : offsets[k + 1]], math.inf
+        if len(x):
+            logs[k], last, least = _forward(goal, table, n, x, a, r, scratch)
+            if last > TOP * 2.0**-600:
+                error = SLIP * n * n * len(x) * (TOP / least) * (WHOLE / (mixing * least))
+                if goal != SCORES or not error <= HARMLESS:
+                    error = _backward(goal, table, back, x, a, r, last, scratch, tally, weights[k])
+                    error *= 4 * (len(x) + 1)
+        elif table[n + EMPTY, 0] > 2.0**-900:
+            logs[k], error = math.log(table[n + EMPTY, 0] / LIFT), 0.0
+            if goal == COUNTS:
+                tally[n + EMPTY, 0] += weights[k] * WHOLE
+        errors[k] = error = error if error < math.inf else math.inf
+        worst = error if error > worst else worst
     swap_mode(mode)
+    if goal == POSTERIORS:
+        for k in range(len(ids) * n):
+            a[k] /= WHOLE
+    return worst

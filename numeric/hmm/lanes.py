@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -37,7 +37,7 @@ def operation(function: Callable[..., Any]) -> Any:
 class Vector(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
-        super().__init__(f"Vector({count})")
+        super().__init__(f"Vector({count})")  # type: ignore[no-untyped-call]
 
 
 @register_model(Vector)
@@ -162,7 +162,7 @@ def _define(function: Any, emit: Callable[..., Any]) -> None:
     def generate(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, values[0], _spread(builder, values[1], signature.args[0].count))
 
-    type_callable(function)(lambda _: typer)
+    type_callable(function)(lambda _: typer)  # type: ignore[no-untyped-call]
     for right in (Vector, types.float64):
         lower_builtin(function, Vector, right)(generate)
 

@@ -1,96 +1,160 @@
 """An HMM and a corpus, laid out for the kernels.
 
 A table has a column for each of the n states, padded with zeros to whole vectors. Its rows are
-t(·|q) for each state q, then start, end, t(#|#), and e(word|·) for each word of the corpus. So
-its size does not depend on the model's other words. Counts are kept in the same layout.
+t(·|q) for each state q, then start, end, t(#|#), and e(word|·) for each word in use. Counts are
+kept in the same layout.
 """
 
+import struct
+from functools import cached_property
+from itertools import count, repeat
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from formal.models import HMM, Corpus
+from formal.models.corpus import words_of
+from formal.models.events import Frozen
 from numeric.em import Floats
 from numeric.hmm.lanes import LANES, kernel
 
 Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]
 START, END, EMPTY, WORDS = range(4)  # rows, counted from row n
+LIFT = 2.0**52  # the parameters are multiplied by this, so that none is subnormal
+SMALL_MODEL = 4096  # parameters
 
 
-def blank(rows: int, width: int, fill: float | None = 0.0) -> Floats:
-    """A matrix that starts on a cache line."""
+def blank(rows: int, width: int, busy: bool = False) -> Floats:
+    """A matrix of zeros. If it is large or `busy`, it is worth starting it on a cache line."""
     size = rows * width
-    flat = np.zeros(size + LANES) if fill == 0 else np.empty(size + LANES)
-    if fill:
-        flat.fill(fill)
-    skip = -flat.ctypes.data // 8 % LANES if size > 512 else 0
+    if size <= 512 and not busy:
+        return np.zeros((rows, width))
+    flat = np.zeros(size + LANES)
+    skip = -flat.ctypes.data // 8 % LANES
     return flat[skip : skip + size].reshape(rows, width)
 
 
-class Task:
-    """The model's table, times `lift`, and the corpus as rows of it."""
+class Tables(Frozen):
+    """The parameters, times LIFT, for the words that the model numbers as `words` (−1: unknown)."""
 
-    def __init__(self, model: HMM, corpus: Corpus, lift: float = 1.0) -> None:
+    n: int
+    width: int
+    words: Indices
+    rows: Indices  # where each row of q starts
+    table: Floats
+    back: Floats  # the transitions, transposed
+    mixing: float  # the least probability of a transition or an end
+
+    def __init__(self, model: HMM, words: Indices) -> None:
+        n, rows = len(model.states), model.q.events.offsets
+        width = -(-n // LANES) * LANES
+        table, back = blank(n + WORDS + len(words), width), blank(n, width)
+        mixing = _gather(model.q.floats, rows, words, table, back)
+        vars(self).update(n=n, width=width, words=words, rows=rows, table=table, back=back)
+        vars(self).update(mixing=mixing)
+
+    def by_event(self, table: Floats, fill: float = 0.0, cut: float = -np.inf) -> Floats:
+        """A table's entries in the order of `q.events`; `fill` for absent ones and up to `cut`."""
+        flat = np.full(self.rows[-1], fill) if fill else np.zeros(self.rows[-1])
+        _scatter(table, self.rows, self.words, flat, cut, fill)
+        return flat
+
+
+class Task:
+    """A model's tables, and a corpus as rows of them.
+
+    The tables hold just the corpus's words. But a model that is used sentence by sentence keeps
+    tables of all its words: from the second sentence on, or at once if it is small.
+    """
+
+    def __init__(self, model: HMM, corpus: Corpus) -> None:
         if not isinstance(model, HMM):
             raise TypeError(f"the first argument must be an HMM, not a {type(model).__name__}")
-        self.model, self.corpus, self.lift = model, corpus, lift
-        _, self.ids, self.offsets = corpus.encoded
-        self.lengths = self.offsets[1:] - self.offsets[:-1]
-        self.n = n = len(model.states)
-        self.width = -(-n // LANES) * LANES
-        self.words = _word_numbers(model, corpus)
-        self.table = blank(n + WORDS + len(self.words), self.width)
-        _gather(model.q.floats, model.q.events.offsets, self.words, self.table, lift)
+        self.model, self.corpus = model, corpus
+        single = len(corpus.sentences) == 1 and "encoded" not in vars(corpus)
+        if single and (model.q.array.size < SMALL_MODEL or next(model.prepared(_uses))):
+            self.tables, x = model.prepared(_all_words), corpus.sentences[0]
+            long = length_hint(x) > 1000
+            self.ids = corpus.prepared_for(model, _numbered) if long else _numbered(model, corpus)
+            self.offsets = np.array([0, len(self.ids)])
+        else:
+            self.tables = Tables(model, corpus.prepared_for(model, _word_numbers))
+            _, self.ids, self.offsets = corpus.encoded
+        self.n = self.tables.n
 
-    def transposed(self) -> Floats:
-        """The transitions with a row for each target."""
-        back = blank(self.n, self.width)
-        back[:, : self.n] = self.table[: self.n, : self.n].T
-        return back
+    @cached_property
+    def lengths(self) -> Indices:
+        """The number of words in each sentence."""
+        return np.diff(self.offsets)
 
     def sentence(self, k: int) -> Ids:
         """The words of sentence k, counted from the table's first row of emissions."""
         return self.ids[self.offsets[k] : self.offsets[k + 1]]
 
-    def by_event(self, table: Floats, fill: float = 0.0, cut: float = -np.inf) -> Floats:
-        """A table's entries in the order of `q.events`; `fill` for absent ones and up to `cut`."""
-        flat = np.full(len(self.model.q), fill)
-        _scatter(table, self.model.q.events.offsets, self.words, flat, cut, fill)
-        return flat
+
+def _uses(_: HMM) -> "count[int]":
+    return count()
+
+
+def _all_words(model: HMM) -> Tables:
+    words = np.arange(len(model.words) + 1)
+    words[-1] = -1
+    return Tables(model, words)
+
+
+def _is_numbered(model: HMM) -> bool:
+    return model.words == tuple(range(len(model.words)))
+
+
+def _numbered(model: HMM, corpus: Corpus) -> Ids:
+    """The only sentence in the model's numbering, in which one more number is for unknown words."""
+    x, unknown = corpus.sentences[0], len(model.words)
+    if model.prepared(_is_numbered) and (ids := small_integers(x, unknown)) is not None:
+        return ids
+    words = words_of(x)
+    return np.fromiter(map(model.word_index.get, words, repeat(unknown)), np.int32, len(words))
+
+
+def small_integers(x: Any, limit: int) -> Ids | None:
+    """The sentence as an array, if all its words are integers from 0 to below `limit`."""
+    if isinstance(x, tuple):
+        try:
+            x = np.frombuffer(bytearray(struct.Struct(f"{len(x)}i").pack(*x)), np.int32)
+        except (struct.error, TypeError):
+            return None
+    if not (isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "iu" and len(x)):
+        return None
+    fits = x.item(x.argmin()) >= 0 and x.item(x.argmax()) < limit
+    return x.astype(np.int32, copy=False) if fits else None
 
 
 def _word_numbers(model: HMM, corpus: Corpus) -> Indices:
-    """The model's number for each word of the corpus, or −1. Steps of EM share one result."""
-    last, index = corpus.prepared(_memory), model.word_index
-    known, numbers = last[0]
-    if known is not index:
-        numbers = np.array([index.get(word, -1) for word in corpus.encoded.words], dtype=np.intp)
-        last[0] = index, numbers
-    return numbers  # type: ignore[no-any-return]
-
-
-def _memory(_: Corpus) -> list[Any]:
-    return [(None, None)]
+    words = corpus.encoded.words
+    return np.fromiter(map(model.word_index.get, words, repeat(-1)), np.intp, len(words))
 
 
 @kernel
-def _gather(q: Floats, rows: Indices, words: Indices, table: Floats, lift: float) -> None:
-    n = len(rows) // 2 - 1
-    open_ended = rows[2] - rows[1] == n
-    table[n + EMPTY, 0] = lift if open_ended else lift * q[n] if rows[1] > n else 0.0
+def _gather(q: Floats, rows: Indices, words: Indices, table: Floats, back: Floats) -> float:
+    n = len(back)
+    open_ended, least = rows[2] - rows[1] == n, 1.0
+    table[n + EMPTY, 0] = LIFT if open_ended else LIFT * q[n] if rows[1] > n else 0.0
+    for k in range(rows[1], rows[n + 1]):
+        least = q[k] if q[k] < least else least
     for i in range(n):
         first = rows[1 + i]
-        table[n + START, i] = lift * q[i]
-        table[n + END, i] = lift if open_ended else lift * q[first + n]
+        table[n + START, i] = LIFT * q[i]
+        table[n + END, i] = LIFT if open_ended else LIFT * q[first + n]
         for j in range(n):
-            table[i, j] = lift * q[first + j]
+            table[i, j] = back[j, i] = LIFT * q[first + j]
     for block in range(0, n, LANES):
         for k in range(len(words)):
             if words[k] >= 0:
                 for i in range(block, block + LANES if block + LANES < n else n):
-                    table[n + WORDS + k, i] = lift * q[rows[n + 1 + i] + words[k]]
+                    table[n + WORDS + k, i] = LIFT * q[rows[n + 1 + i] + words[k]]
+    return least
 
 
 @kernel

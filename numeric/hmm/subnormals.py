@@ -7,7 +7,7 @@ import platform
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, types
 
 from numeric.hmm.lanes import operation
@@ -19,7 +19,7 @@ FLUSH = np.int32(_BIT)
 def _access(builder: Any, instruction: str, cell: Any) -> None:
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
     name = f"llvm.x86.sse.{instruction}"
-    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    function = cgutils.get_or_insert_function(builder.module, signature, name)  # type: ignore[no-untyped-call]
     builder.call(function, [builder.bitcast(cell, cgutils.voidptr_t)])
 
 
@@ -31,7 +31,7 @@ def swap_mode(_: Any, mode: Any) -> Any:
         (new,) = values
         if platform.machine().lower() not in ("x86_64", "amd64"):
             return new
-        cell = cgutils.alloca_once(builder, new.type)
+        cell = cgutils.alloca_once(builder, new.type)  # type: ignore[no-untyped-call]
         _access(builder, "stmxcsr", cell)
         old = builder.load(cell)
         builder.store(builder.or_(builder.and_(old, new.type(~_BIT)), new), cell)

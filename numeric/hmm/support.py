@@ -15,10 +15,11 @@ def users(task: Task, which: Indices, rows: Flags) -> Flags:
     n, found = task.n, np.zeros(len(which), dtype=bool)
     moving, emitting = rows[1 : n + 1], rows[n + 1 :]
     wanted = _sets(np.array([moving | emitting, (moving & task.model.has_end) | emitting]))
-    table, back = _sets(task.table > 0), _sets(task.transposed() > 0)
+    table, back = _sets(task.tables.table > 0), _sets(task.tables.back > 0)
     reached = np.empty((task.lengths[which].max(initial=0) + 1, table.shape[1]), dtype=np.uint64)
     _search(table, back, task.ids, task.offsets, which, wanted, reached, found)
-    return found | (rows[0] & (task.model.has_end | (task.lengths[which] > 0)))
+    found |= rows[0] & (task.model.has_end | (task.lengths[which] > 0))
+    return found
 
 
 def _sets(flags: Flags) -> Sets:

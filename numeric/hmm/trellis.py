@@ -6,7 +6,6 @@ import numpy as np
 
 from formal.models import HMM, Corpus, Trellis
 from numeric.hmm import fast, wide
-from numeric.hmm.baum_welch import INVISIBLE, errors
 from numeric.hmm.layout import Task
 from numeric.hmm.shards import Sweeps
 
@@ -28,10 +27,6 @@ def _trellis(hmm: HMM, weights: wide.Wide) -> Trellis:
 
 def posteriors(hmm: HMM, sentence: Any) -> Trellis:
     """p(state q at t | x) = α[t, q] · β[t, q] / p(x)."""
-    task, only = Task(hmm, Corpus([sentence]), fast.LIFT), np.arange(1)
-    sweeps = Sweeps(task, fast.POSTERIORS, np.ones(1))
-    table = sweeps.run(only)
-    if not errors(sweeps, only)[0] <= INVISIBLE:
-        return Trellis(hmm.states, wide.Passes(task).posteriors(0))
-    with np.errstate(under="ignore"):
-        return Trellis(hmm.states, np.divide(table, fast.WHOLE, out=table))
+    task = Task(hmm, Corpus([sentence]))
+    table, error = Sweeps(task, fast.POSTERIORS).run(np.arange(1))
+    return Trellis(hmm.states, wide.Passes(task).posteriors(0) if error > fast.INVISIBLE else table)

@@ -7,64 +7,79 @@ import numpy as np
 from formal.models import HMM, Best, Corpus
 from formal.models.table import Array, objects
 from numeric.em import Floats
-from numeric.hmm.lanes import LANES, item, kernel, load, load4, store
-from numeric.hmm.layout import EMPTY, END, START, WORDS, Ids, Task
+from numeric.hmm.lanes import LANES, inlined, item, kernel, load, load4, store
+from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Tables, Task, blank
 
 
 def best(model: HMM, corpus: Corpus) -> Best:
     """A most probable path of the corpus's only sentence. A tie goes to the earlier state."""
     task = Task(model, corpus)
-    n, length = task.n, len(task.ids)
-    with np.errstate(divide="ignore"):
-        np.log(task.table[:, :n], out=task.table[:, :n])
-    delta, path = np.empty(length * n + task.width), np.empty(length, dtype=np.intp)
-    log = task.table.item(n + EMPTY, 0)
-    if length:
-        _fill(task.table, n, task.ids, delta)
-        log = _trace(task.table, n, task.ids, delta, path)
-    if not log > -math.inf:
+    n, length, logs = task.n, len(task.ids), task.tables.prepared(_logarithms)
+    delta, path = np.empty(length * n + logs.shape[1]), np.empty(length, dtype=np.int32)
+    rows = blank(2, logs.shape[1], busy=length > 500)
+    log = _search(logs, n, task.ids, rows, delta, path) if length else logs.item(n + EMPTY, 0)
+    if log == -math.inf:
         alive = (delta[: length * n].reshape(length, n) > -np.inf).any(axis=1)
         raise model.impossible(corpus, 0, int(alive.sum()))
-    return Best(tuple(model.prepared(_labels)[path].tolist()), log)
+    labels = model.prepared(_labels)
+    hidden = path.astype(np.uint8).tobytes() if labels is None else labels.take(path).tolist()
+    return Best(tuple(hidden), log)
 
 
-def _labels(model: HMM) -> Array:
-    return objects(model.states)
+def _logarithms(tables: Tables) -> Floats:
+    logs = np.divide(tables.table, LIFT, out=blank(*tables.table.shape))
+    logs[:, tables.n :] = 1
+    with np.errstate(divide="ignore"):
+        return np.log(logs, out=logs)
+
+
+def _labels(model: HMM) -> Array | None:
+    """None if the states are the numbers that a byte holds, which make a tuple fastest."""
+    plain = all(type(q) is int and q == k < 256 for k, q in enumerate(model.states))
+    return None if plain else objects(model.states)
 
 
 @kernel
-def _fill(logs: Floats, n: int, x: Ids, delta: Floats) -> None:
+def _search(logs: Floats, n: int, x: Ids, rows: Floats, delta: Floats, path: Ids) -> float:
+    """Fill δ and the path, and return its logarithm. `rows` holds the last two δ, aligned."""
     width = logs.shape[1]
     for j in range(0, width, LANES):
-        first = load(logs, (n + START) * width + j)
-        store(delta, j, first + load(logs, (n + WORDS + x[0]) * width + j))
+        top = load(logs, (n + START) * width + j) + load(logs, (n + WORDS + x[0]) * width + j)
+        store(rows, j, top)
+        store(delta, j, top)
     for t in range(1, len(x)):
-        word, last, j = (n + WORDS + x[t]) * width, (t - 1) * n, 0
+        word, last, j = (n + WORDS + x[t]) * width, (~t & 1) * width, 0
         while j + 4 * LANES <= width:
-            top4 = load4(logs, j) + item(delta, last)
+            top4 = load4(logs, j) + item(rows, last)
             for i in range(1, n):
-                top4 = max(top4, load4(logs, i * width + j) + item(delta, last + i))
-            store(delta, t * n + j, top4 + load4(logs, word + j))
+                top4 = max(top4, load4(logs, i * width + j) + item(rows, last + i))
+            top4 = top4 + load4(logs, word + j)
+            store(rows, width - last + j, top4)
+            store(delta, t * n + j, top4)
             j += 4 * LANES
         while j < width:
-            top = load(logs, j) + item(delta, last)
+            top = load(logs, j) + item(rows, last)
             for i in range(1, n):
-                top = max(top, load(logs, i * width + j) + item(delta, last + i))
-            store(delta, t * n + j, top + load(logs, word + j))
+                top = max(top, load(logs, i * width + j) + item(rows, last + i))
+            top = top + load(logs, word + j)
+            store(rows, width - last + j, top)
+            store(delta, t * n + j, top)
             j += LANES
+    return _trace(logs, n, x, delta, path)  # type: ignore[no-any-return]
 
 
-@kernel
-def _trace(logs: Floats, n: int, x: Ids, delta: Floats, path: Array) -> float:
-    """Fill the path from its end, and add up its logarithm with Kahan's compensation."""
-    width, log, lost = logs.shape[1], 0.0, 0.0
+@inlined
+def _trace(logs: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
+    """Fill the path from its end. Its logarithm is added up in blocks, to keep its digits."""
+    width, log, block = logs.shape[1], 0.0, 0.0
     at, step = (n + END) * width, 1
     for t in range(len(x) - 1, -1, -1):
-        state, top = 0, -math.inf
-        for i in range(n):
+        state, top = 0, item(delta, t * n) + item(logs, at)
+        for i in range(1, n):
             score = item(delta, t * n + i) + item(logs, at + i * step)
             state, top = (i, score) if score > top else (state, top)
-        term = item(logs, at + state * step) + logs[n + WORDS + x[t], state] - lost
-        log, lost = log + term, (log + term - log) - term
+        block += item(logs, at + state * step) + item(logs, (n + WORDS + x[t]) * width + state)
+        if t & 255 == 0:
+            log, block = log + block, 0.0
         path[t], at, step = state, state, width
     return log + logs[n + START, path[0]]  # type: ignore[no-any-return]

@@ -11,7 +11,7 @@ import numpy as np
 
 from numeric.em import Floats
 from numeric.hmm.lanes import LANES, exponent, full, inlined, item, kernel, load, power, store
-from numeric.hmm.layout import EMPTY, END, START, WORDS, Ids, Task, blank
+from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Tables, Task, blank
 
 Wide = tuple[Floats, Floats]
 Pair = tuple[Any, Any]  # one vector of mantissas, and one of exponents
@@ -37,7 +37,7 @@ def log(m: Floats, e: Floats) -> Floats:
 
 def zeros(rows: int, width: int) -> Wide:
     """A matrix of zeros."""
-    return blank(rows, width), blank(rows, width, -np.inf)
+    return blank(rows, width), np.full((rows, width), -np.inf)
 
 
 @inlined
@@ -120,16 +120,20 @@ def _count(
                 _add(to, i * width + j, _times(move, rest))
 
 
+def _widened(tables: Tables) -> tuple[Wide, Wide]:
+    return widen(tables.table / LIFT), widen(tables.back / LIFT)
+
+
 class Passes:
     """The wide passes over the sentences of one task."""
 
     def __init__(self, task: Task) -> None:
         self.task, self.n = task, task.n
-        self.table, self.back = widen(task.table / task.lift), widen(task.transposed() / task.lift)
+        self.table, self.back = task.tables.prepared(_widened)
 
     def _run(self, k: int, way: int) -> tuple[Wide, Wide]:
         x = self.task.sentence(k)
-        m1, e1, m2, e2 = np.empty((4, len(x), self.task.width))
+        m1, e1, m2, e2 = np.empty((4, len(x), self.task.tables.width))
         _pass(self.table, self.table if way > 0 else self.back, self.n, x, way, (m1, e1), (m2, e2))
         return (m1, e1), (m2, e2)
 

@@ -12,7 +12,7 @@ import pytest
 from emverify import HMM, Corpus, formal, numeric
 from formal.models import ImpossibleError
 from numeric import hmm as engine
-from numeric.hmm import baum_welch, fast, shards, support, wide
+from numeric.hmm import fast, shards, support, wide
 from numeric.hmm.layout import Task
 
 HALVES, IDENTITY, NOISY = [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]]
@@ -169,7 +169,7 @@ def test_the_paths_agree_at_every_width_and_chunk_boundary(n, monkeypatch):
     np.testing.assert_allclose(engine.log_likelihoods(hmm, corpus), quick.log_likelihoods)
     posteriors = wide.Passes(Task(hmm, Corpus([x]))).posteriors(0)
     np.testing.assert_allclose(numeric.posteriors(hmm, x).array, posteriors, rtol=1e-12)
-    monkeypatch.setattr(baum_welch, "INVISIBLE", -1)
+    monkeypatch.setattr(fast, "INVISIBLE", 0.0)
     slow = engine.expectation(hmm, corpus)
     assert (quick.fast, slow.fast) == (True, False)
     np.testing.assert_allclose(quick.counts, slow.counts, rtol=1e-12)

@@ -42,7 +42,7 @@ CASES = {
     ),
     "own": (toss([("s", HEADS), ("s", TAILS)]), None),
     "choice": (
-        toss([("s", None, "h".split()), ("s", None, ["t"]), ("h", HEADS), ("t", TAILS)]),
+        toss([("s", None, ["h"]), ("s", None, ["t"]), ("h", HEADS), ("t", TAILS)]),
         None,
     ),
 }
