@@ -23,3 +23,5 @@ from .mass import total_mass as total_mass
 from .mass import is_tight as is_tight
 from .metrics.perplexity import cross_entropy as cross_entropy
 from .metrics.perplexity import perplexity as perplexity
+from .certified.results import Certificate as Certificate
+from .certified.trajectory import certify as certify

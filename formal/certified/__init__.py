@@ -1,0 +1,1 @@
+"""EM on balls: enclosures of a whole training run."""
