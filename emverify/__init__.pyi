@@ -22,3 +22,5 @@ from .models import TooLargeError as TooLargeError
 from .models import Tree as Tree
 from .models import TreeGrammar as TreeGrammar
 from .models import Word as Word
+from .auditing.report import Audit as Audit
+from .auditing.run import audit as audit

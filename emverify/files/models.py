@@ -16,6 +16,7 @@ from formal.models.rows import read_array
 from formal.models.table import Array
 
 FORMAT, VERSION = "emverify", 1
+MAX_FLOATS = MAX_BYTES // 26  # so many always fit, with room for their labels
 Document = dict[str, Any]
 
 
@@ -178,6 +179,8 @@ def _read_pcfg(fields: Document) -> Any:
 
     def build(rows: dict[Any, Any]) -> PCFG:
         rules = {(left, right): p for left, row in rows.items() for right, p in row.items()}
+        if start not in rows:
+            raise ModelError(f"the start symbol {show(start)} has no row")
         for left, right in rules:
             if not isinstance(right, tuple):
                 raise ModelError(f"a right side of {show(left)} is not a list")

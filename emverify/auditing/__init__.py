@@ -1,0 +1,1 @@
+"""Judge the snapshots of somebody else's training run, step by step."""

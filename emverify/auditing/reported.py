@@ -1,0 +1,82 @@
+"""The run's own log-likelihoods beside the certified ones."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emverify.auditing.report import Reported
+from formal.models import Corpus, Model
+
+
+class Truth(NamedTuple):
+    """A snapshot's ln p(c), what rounding may add to it, and its values with the prior's term."""
+
+    value: float
+    tolerance: float
+    penalised: tuple[float, ...] = ()
+
+    def distance(self, value: float) -> float:
+        """From the nearest form that a run may report, in tolerances."""
+        return min(_apart(value, form) for form in (self.value, *self.penalised)) / self.tolerance
+
+
+def _apart(x: float, y: float) -> float:
+    return 0 if x == y else math.inf if math.isnan(x - y) else abs(x - y)
+
+
+def read_reported(values: Any, count: int) -> tuple[list[float], float]:
+    """The values, and the spacing at 1 of their type."""
+    array = np.asarray(values if isinstance(values, np.ndarray) else list(values))
+    if array.shape != (count,):
+        raise ValueError(
+            f"there are {count} snapshots, but the log-likelihoods have the shape {array.shape};"
+            " give NaN for a first or last snapshot that was not scored"
+        )
+    epsilon = np.finfo(array.dtype if array.dtype.kind == "f" else float).eps
+    return array.astype(float).tolist(), float(epsilon)
+
+
+def judge_reported(
+    values: Sequence[float], truths: Sequence[Truth | None], model: Model, corpus: Corpus
+) -> tuple[Reported, ...]:
+    """A value is right, belongs to the snapshot before, or is wrong."""
+
+    def distance(k: int, snapshot: int) -> float:
+        truth = truths[snapshot] if 0 <= snapshot < len(truths) else None
+        return math.inf if truth is None else truth.distance(values[k])
+
+    # Near convergence a value fits both snapshots, and then the run's habit decides.
+    later = range(1, len(values))
+    fits = [sum(min(distance(k, k - lag), 2) for k in later) for lag in (0, 1)]
+    lags = fits[1] < fits[0]
+
+    def judge(k: int, value: float) -> Reported:
+        own, before = distance(k, k) <= 1, distance(k, k - 1) <= 1
+        if own or before:
+            return Reported(value, "previous" if before and (lags or not own) else "right")
+        if (k == 0 and lags) or (math.isnan(value) and k in (0, len(values) - 1)):
+            return Reported(value, "missing")
+        if (truth := truths[k]) is None:
+            return Reported(value, "unchecked")
+        early = "it belongs to the next snapshot" if distance(k, k + 1) <= 1 else None
+        return Reported(value, "wrong", early or _cause(value, truth, model, corpus))
+
+    return tuple(map(judge, range(len(values)), values))
+
+
+def _cause(value: float, truth: Truth, model: Model, corpus: Corpus) -> str | None:
+    words = corpus.float_weights @ np.fromiter(map(model.length, corpus), dtype=float)
+    scales = {
+        "": 1,
+        "a logarithm to base 2": math.log(2),
+        "a logarithm to base 10": math.log(10),
+        "the mean over the sentences": corpus.float_weights.sum(),
+        "the mean over the words": words,
+    }
+    for name, scale in scales.items():
+        for sign, prefix in ((1, ""), (-1, "the negative")):
+            if truth.distance(sign * value * float(scale)) <= 1:
+                return "it is " + " of ".join(filter(None, (prefix, name)))
+    return "the data is impossible, so it must be −inf" if truth.value == -math.inf else None
