@@ -1,10 +1,12 @@
 """A weighted corpus, and its encoding as word numbers."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, count
+from operator import length_hint
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -100,18 +102,19 @@ class Corpus(Frozen):
     @cached_property
     def encoded(self) -> Encoded:
         """The sentences as one array of word numbers."""
-        if self.sentences and all(map(_is_small_integers, self.sentences)):
-            sentences: Any = self.sentences
-            flat = np.concatenate(sentences, dtype=np.intp, casting="unsafe")
+        sentences = self.sentences
+        limit = min(2**16 + 16 * sum(map(length_hint, sentences)), 2**31)
+        if (flat := small_integers(sentences, limit)) is not None:
             present = np.bincount(flat) > 0
-            words = tuple(np.flatnonzero(present).tolist())
-            ids = (np.cumsum(present, dtype=np.int32) - 1)[flat]
+            words = tuple(present.nonzero()[0].tolist())
+            ids = flat if len(words) == len(present) else (present.cumsum(dtype=np.int32) - 1)[flat]
         else:
-            sentences = list(map(words_of, self.sentences))
+            sentences = tuple(map(words_of, sentences))
             index: dict[Any, int] = defaultdict(count().__next__)
             ids = np.fromiter(map(index.__getitem__, chain.from_iterable(sentences)), np.int32)
             words = tuple(index)
-        return Encoded(words, ids, np.cumsum([0, *map(len, sentences)], dtype=np.int64))
+        lengths = np.array([0, *map(len, sentences)], dtype=np.int64)
+        return Encoded(words, ids, lengths.cumsum())
 
     def prepared_for(self, model: Any, prepare: Callable[[Any, "Corpus"], T]) -> T:
         """`prepare(model, self)`, computed once for all models that differ only in their values."""
@@ -142,13 +145,27 @@ def _weight(sentence: Any, weight: Any) -> Any:
 
 def _snapshot(x: Any) -> Any:
     """A copy that later changes to the caller's list or array do not reach."""
-    if isinstance(x, str | tuple):
-        return x
+    if type(x) is np.ndarray and x.ndim:
+        return x.copy()
+    if isinstance(x, (str, tuple, list)):
+        return tuple(x) if isinstance(x, list) else x
     if hasattr(x, "__array__") and np.ndim(x):
         return np.asarray(x).copy()
-    return tuple(x) if isinstance(x, list | Iterator) else x
+    return tuple(x) if isinstance(x, Iterator) else x
 
 
-def _is_small_integers(x: Any) -> bool:
-    integers = isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "iu"
-    return integers and bool((x.astype(np.uint64, copy=False) < 2**22).all())
+def small_integers(sentences: tuple[Any, ...], limit: int) -> NDArray[np.int32] | None:
+    """All the words in one array, if they are integers from 0 to below `limit`."""
+    kinds = set(map(type, sentences))
+    if kinds == {tuple}:
+        try:
+            packed = [struct.Struct(f"{len(x)}i").pack(*x) for x in sentences]
+        except (struct.error, TypeError):
+            return None
+        flat = np.frombuffer(bytearray().join(packed), np.int32)
+    elif kinds == {np.ndarray} and all(x.ndim == 1 and x.dtype.kind in "iu" for x in sentences):
+        flat = np.concatenate(sentences) if len(sentences) > 1 else sentences[0]
+    else:
+        return None
+    fits = len(flat) and flat.item(flat.argmin()) >= 0 and flat.item(flat.argmax()) < limit
+    return flat.astype(np.int32, copy=False) if fits else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ MAX_PARAMETERS = 500_000_000
 def layout(states: Any, words: Any, *, end: bool, empty: bool) -> Events:
     """The start row, then a row of transitions and, last, a row of emissions for each state."""
     states, words = _sized(states), _sized(words)
+    numbered = isinstance(states, range) and isinstance(words, range) and len(words) <= 2**17
+    return (_shared_layout if numbered else _layout)(states, words, end, empty)
+
+
+def _layout(states: Any, words: Any, end: bool, empty: bool) -> Events:
     if len(states) * (len(states) + len(words)) > MAX_PARAMETERS:
         raise TooLargeError(
             f"{len(states):,} states and {len(words):,} words make over {MAX_PARAMETERS:,}"
@@ -31,6 +37,9 @@ def layout(states: Any, words: Any, *, end: bool, empty: bool) -> Events:
     rows = {(BOUNDARY, "T"): closed if empty else sources}
     rows |= {(q, "T"): closed if end else sources for q in sources}
     return Events(rows | {(q, "E"): emitted for q in sources})
+
+
+_shared_layout = lru_cache(maxsize=8)(_layout)
 
 
 def _sized(labels: Any) -> Any:

@@ -1,6 +1,5 @@
 """What every model is: a table q(a|b), and a tree grammar H(x) for each observation x."""
 
-import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
@@ -99,8 +98,8 @@ class Model(Frozen, display.Displayed):
         return self._with(q=type(self.q)(self.q.events, values))
 
     def _with(self, **fields: Any) -> Self:
-        other = copy.copy(self)
-        vars(other).update(fields)
+        other = object.__new__(type(self))
+        vars(other).update(self.__getstate__(), **fields)
         return other
 
     def subs(self, values: Mapping[Any, Any]) -> Self:

@@ -63,6 +63,8 @@ def check_floats(events: Events, values: Array, name: Callable[[Any], str]) -> N
         good = (abs(sums - 1) <= TOLERANCE) & (
             np.minimum.reduceat(values, events.offsets[:-1]) >= 0
         )
+    if np.count_nonzero(good) == len(good):
+        return
     conditions = list(events.rows)
     for b in (conditions[k] for k in np.flatnonzero(~good)):
         read_row(name(b), dict(zip(events.rows[b], values[events.span(b)].tolist(), strict=True)))

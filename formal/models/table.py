@@ -98,5 +98,7 @@ def divided(row: list[Any]) -> list[Any]:
 def _normalised(events: Events, floats: Array) -> Array:
     """Rows that are off by rounding alone stay as they are, so that this changes nothing twice."""
     sums = np.add.reduceat(floats, events.offsets[:-1])
-    off = abs(sums - 1) > 4 * np.finfo(float).eps
-    return floats / np.repeat(np.where(off, sums, 1), events.sizes) if off.any() else floats
+    off = abs(sums - 1) > 2.0**-50
+    if not np.count_nonzero(off):
+        return floats
+    return floats / np.repeat(np.where(off, sums, 1), events.sizes)

@@ -35,8 +35,14 @@ class Form:
         other, times = self.system.number(other), self.system.product
         if self.bottom == other.bottom:
             return Form(self.system, self.top + other.top, self.bottom)
-        top = times(self.top, other.bottom) + times(other.top, self.bottom)
-        return Form(self.system, top, times(self.bottom, other.bottom))
+        mine, theirs = self._cofactors(other)
+        top = times(self.top, theirs) + times(other.top, mine)
+        return Form(self.system, top, times(self.bottom, theirs))
+
+    def _cofactors(self, other: "Form") -> tuple[Any, Any]:
+        """The two denominators without what they share, which keeps the products small."""
+        shared = self.bottom.gcd(other.bottom)
+        return self.bottom / shared, other.bottom / shared
 
     def __mul__(self, other: Any) -> "Form":
         if not isinstance(other, Form | int):
@@ -50,8 +56,8 @@ class Form:
         return self + other * -1
 
     def __truediv__(self, other: "Form") -> "Form":
-        times = self.system.product
-        return Form(self.system, times(self.top, other.bottom), times(self.bottom, other.top))
+        (mine, theirs), times = self._cofactors(other), self.system.product
+        return Form(self.system, times(self.top, theirs), times(mine, other.top))
 
     def __pow__(self, n: int) -> "Form":
         power = math.prod([self] * abs(n), start=self.system.one)
