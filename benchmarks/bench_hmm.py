@@ -22,9 +22,9 @@ class Case:
         self.model = model or HMM.random(states, int(self.flat.max()) + 1, end=False)
         self.arrays, self.corpus = self.model.to_arrays(), Corpus(sentences)
 
-    def peer(self, implementation="scaling", steps=1):
+    def peer(self, implementation="scaling"):
         states, words = self.arrays[2].shape
-        options = {"init_params": "", "n_iter": steps, "tol": -np.inf}
+        options = {"init_params": "", "n_iter": 1}
         peer = CategoricalHMM(states, n_features=words, implementation=implementation, **options)
         peer.startprob_, peer.transmat_, peer.emissionprob_ = self.arrays
         return peer
@@ -39,17 +39,20 @@ class Case:
         )
 
     def decoding(self, task):
-        """Sentence by sentence on our side, and all in one call on hmmlearn's."""
+        """We take a sentence a call. hmmlearn can too, or take them all in one."""
         peer, data = self.peer(), (self.flat, self.lengths)
-        for verb, theirs in (("viterbi", peer.decode), ("posteriors", peer.predict_proba)):
-            ours = getattr(numeric, verb)
-            yield race(
-                f"`{verb}`, {task}",
-                lambda ours=ours: [ours(self.model, x) for x in self.sentences],
-                PEER,
-                lambda theirs=theirs: theirs(*data),
-                goal=2,
-            )
+        ways = {"": [data]}
+        if len(self.sentences) > 1:
+            ways = {", a call each": [(x[:, None],) for x in self.sentences], ", one call": [data]}
+        for verb, method in (("viterbi", peer.decode), ("posteriors", peer.predict_proba)):
+            for way, calls in ways.items():
+                yield race(
+                    f"`{verb}`, {task}",
+                    lambda v=verb: [getattr(numeric, v)(self.model, x) for x in self.sentences],
+                    PEER + way,
+                    lambda m=method, calls=calls: [m(*arguments) for arguments in calls],
+                    goal=2,
+                )
         yield race(
             f"`log_likelihood`, {task}",
             lambda: numeric.log_likelihood(self.model, self.sentences),
@@ -106,6 +109,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     for states in (2, 16):
         yield from Case(states, long).decoding(f"a million words, {states} states")
     yield from Case(4, long).one_off("a million words, 4 states")
+    yield from Case(17, sentences[:1], case.model).one_off("one sentence, 17 states")
     yield from Case(3, [random.integers(0, 5, 10)]).one_off("10 words, 3 states")
     apart = HMM.from_arrays([0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]])
     comeback = [np.repeat([0, 1], [40_000, 80_000])]

@@ -51,14 +51,15 @@ def check_model(model: Any) -> None:
 def engine(model: Model) -> Engine:
     """The fastest engine for the model, loaded on first use."""
     check_model(model)
-    found: Engine = _engine(type(model))
-    return found
+    kind: type = type(model)
+    return _engine(kind)
 
 
 @cache
-def _engine(cls: Any) -> Any:
+def _engine(cls: type) -> Engine:
     kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Model: "generic"}
-    return import_module("numeric." + next(kinds[kind] for kind in cls.__mro__ if kind in kinds))
+    name = next(name for kind, name in kinds.items() if issubclass(cls, kind))
+    return import_module(f"numeric.{name}")
 
 
 def total(log_likelihoods: Floats, corpus: Corpus) -> float:

@@ -31,7 +31,7 @@ def _has_mute_word(task: Task) -> support.Flags:
     """Whether each sentence has a word that no state emits."""
     mute = task.tables.table[task.n + WORDS :].max(axis=1) == 0
     so_far = np.concatenate([[0], np.cumsum(mute[task.ids])])
-    return np.diff(so_far[task.offsets]).astype(bool)
+    return np.array(np.diff(so_far[task.offsets]), dtype=bool)
 
 
 class _Counts(NamedTuple):

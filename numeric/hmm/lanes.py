@@ -37,13 +37,13 @@ def operation(function: Callable[..., Any]) -> Any:
 class Vector(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
-        super().__init__(f"Vector({count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Vector({count})")
 
 
 @register_model(Vector)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(ir.DoubleType(), vector.count))
+        super().__init__(manager, vector, ir.VectorType(ir.DoubleType(), vector.count))  # type: ignore[no-untyped-call]
 
 
 def _instruction(result: Any, emit: Callable[..., Any], *arguments: Any) -> Any:
@@ -162,9 +162,9 @@ def _define(function: Any, emit: Callable[..., Any]) -> None:
     def generate(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, values[0], _spread(builder, values[1], signature.args[0].count))
 
-    type_callable(function)(lambda _: typer)  # type: ignore[no-untyped-call]
+    type_callable(function)(lambda _: typer)
     for right in (Vector, types.float64):
-        lower_builtin(function, Vector, right)(generate)
+        lower_builtin(function, Vector, right)(generate)  # type: ignore[no-untyped-call]
 
 
 _define(operator.add, lambda b, x, y: b.fadd(x, y, flags=["contract"]))

@@ -24,6 +24,7 @@ Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]
 START, END, EMPTY, WORDS = range(4)  # rows, counted from row n
 LIFT = 2.0**52  # the parameters are multiplied by this, so that none is subnormal
+LONG = 500  # words from which a call's fixed costs no longer matter
 SMALL_MODEL = 4096  # parameters
 
 
@@ -77,7 +78,7 @@ class Task:
         single = len(corpus.sentences) == 1 and "encoded" not in vars(corpus)
         if single and (model.q.array.size < SMALL_MODEL or next(model.prepared(_uses))):
             self.tables, x = model.prepared(_all_words), corpus.sentences[0]
-            long = length_hint(x) > 1000
+            long = length_hint(x) > LONG
             self.ids = corpus.prepared_for(model, _numbered) if long else _numbered(model, corpus)
             self.offsets = np.array([0, len(self.ids)])
         else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from numeric.em import Floats
 from numeric.hmm import fast
-from numeric.hmm.layout import Indices, Task, blank
+from numeric.hmm.layout import LONG, Indices, Task, blank
 from numeric.threads import in_order
 
 MAX_SHARDS = 32
@@ -54,7 +54,7 @@ class Sweeps:
 
     def _sweep(self, which: Indices) -> tuple[Floats, float]:
         task, goal, tables, longest = self.task, self.goal, self.task.tables, len(self.task.ids)
-        n, width, busy = tables.n, tables.width, longest > 500
+        n, width, busy = tables.n, tables.width, longest > LONG
         if busy and len(self.logs) > 1:
             longest = int(task.lengths[which].max(initial=0))
         a = np.empty((0 if goal == fast.SCORES else longest * n) + width)

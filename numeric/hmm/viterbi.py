@@ -7,30 +7,41 @@ import numpy as np
 from formal.models import HMM, Best, Corpus
 from formal.models.table import Array, objects
 from numeric.em import Floats
+from numeric.hmm import viterbi_small
 from numeric.hmm.lanes import LANES, inlined, item, kernel, load, load4, store
-from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Tables, Task, blank
+from numeric.hmm.layout import EMPTY, END, LIFT, LONG, START, WORDS, Ids, Tables, Task, blank
 
 
 def best(model: HMM, corpus: Corpus) -> Best:
     """A most probable path of the corpus's only sentence. A tie goes to the earlier state."""
-    task = Task(model, corpus)
-    n, length, logs = task.n, len(task.ids), task.tables.prepared(_logarithms)
-    delta, path = np.empty(length * n + logs.shape[1]), np.empty(length, dtype=np.int32)
-    rows = blank(2, logs.shape[1], busy=length > 500)
-    log = _search(logs, n, task.ids, rows, delta, path) if length else logs.item(n + EMPTY, 0)
-    if log == -math.inf:
-        alive = (delta[: length * n].reshape(length, n) > -np.inf).any(axis=1)
-        raise model.impossible(corpus, 0, int(alive.sum()))
-    labels = model.prepared(_labels)
+    task, labels = Task(model, corpus), model.prepared(_labels)
+    path, log = _best_path(task, task.tables.prepared(_logarithms))
     hidden = path.astype(np.uint8).tobytes() if labels is None else labels.take(path).tolist()
     return Best(tuple(hidden), log)
 
 
+def _best_path(task: Task, logs: Floats) -> tuple[Array, float]:
+    n, length, width = task.n, len(task.ids), task.tables.width
+    if n <= viterbi_small.MAX_STATES and length > LONG:
+        path: Array = np.zeros(length, dtype=np.uint8)
+        if (log := viterbi_small.search(logs, n, task.ids, path)) > -math.inf:
+            return path, log
+    delta, path = np.empty(length * n + width), np.empty(length, dtype=np.int32)
+    rows = blank(2, width, busy=length > LONG)
+    log = _search(logs, n, task.ids, rows, delta, path) if length else logs.item(n + EMPTY, 0)
+    if log == -math.inf:
+        alive = (delta[: length * n].reshape(length, n) > -np.inf).any(axis=1)
+        raise task.model.impossible(task.corpus, 0, int(alive.sum()))
+    return path, log
+
+
 def _logarithms(tables: Tables) -> Floats:
     logs = np.divide(tables.table, LIFT, out=blank(*tables.table.shape))
-    logs[:, tables.n :] = 1
+    logs[:, tables.n :] = 1  # the logarithm of 0 is slow
     with np.errstate(divide="ignore"):
-        return np.log(logs, out=logs)
+        np.log(logs, out=logs)
+    logs[:, tables.n :] = -np.inf
+    return logs
 
 
 def _labels(model: HMM) -> Array | None:

@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -12,7 +13,7 @@ import pytest
 from emverify import HMM, Corpus, formal, numeric
 from formal.models import ImpossibleError
 from numeric import hmm as engine
-from numeric.hmm import fast, shards, support, wide
+from numeric.hmm import fast, shards, support, viterbi_small, wide
 from numeric.hmm.layout import Task
 
 HALVES, IDENTITY, NOISY = [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]]
@@ -180,6 +181,43 @@ def test_the_paths_agree_at_every_width_and_chunk_boundary(n, monkeypatch):
 def test_viterbi_finds_the_exact_best_path(n):
     hmm, x = HMM.random(n, 12, seed=n), list(range(12))
     assert numeric.viterbi(hmm, x).hidden == formal.viterbi(hmm, x).hidden
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4])
+@pytest.mark.parametrize("end", [False, True])
+def test_the_search_for_few_states_is_the_general_one(n, end, monkeypatch):
+    random = np.random.default_rng(n)
+    x, full = random.integers(0, 3, 700), HMM.random(n, 3, seed=n, end=end)
+    ties = full.with_values(np.ceil(full.q.floats * 3))
+
+    def outcomes():
+        for hmm in (full, ties, *(rough(np.random.default_rng(k), n, 3, end) for k in range(20))):
+            possible = numeric.log_likelihood(hmm, [x]) > -math.inf
+            yield numeric.viterbi(hmm, x) if possible else error_of(numeric.viterbi, hmm, x)
+
+    found = list(outcomes())
+    monkeypatch.setattr(viterbi_small, "MAX_STATES", 0)
+    assert found == list(outcomes())
+
+
+@pytest.mark.parametrize(
+    "x", [[4, 0, 4], (True, 2.0), np.array([3, 1], np.uint8), [-1], [900], "4"]
+)
+def test_tables_of_all_words_give_what_tables_of_the_sentence_do(x):
+    hmm = HMM.random(5, 900)
+    first, second = (numeric.forward(hmm, x).array for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    assert first.any() == (x[0] in hmm.words)
+
+
+def test_memory_has_no_term_of_length_times_states_squared():
+    hmm, corpus = HMM.random(64, 5), Corpus([np.arange(10_000) % 5])
+    numeric.em_step(hmm, corpus)
+    tracemalloc.start()
+    numeric.em_step(hmm, corpus)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 < peak / (10_000 * 64 * 8) < 1.5
 
 
 def test_errors_name_the_first_impossible_sentence_and_its_word():
