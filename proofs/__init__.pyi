@@ -1,0 +1,14 @@
+from . import notation as notation
+from .grades.identity import Equation as Equation
+from .grades.identity import identical as identical
+from .grades.identity import identity as identity
+from .grades.proved import Twin as Twin
+from .grades.proved import proved as proved
+from .kernel.terms import ProofError as ProofError
+from .results import Result as Result
+from .suite import Report as Report
+from .suite import export as export
+from .suite import names as names
+from .suite import prove as prove
+from .suite import theorem as theorem
+from .tactics import Proof as Proof

@@ -5,7 +5,7 @@ Rationals stay exact, and ln and exp give balls. x/0 and ln 0 are unknown, thoug
 """
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -26,8 +26,8 @@ class Structure:
     def __init__(self, values: Mapping[str, Any], where: Iterable[Term] = ()) -> None:
         self._values = values
         self._cells: dict[tuple[Symbol, tuple[int, ...]], Any] = {}
-        for equation in where:
-            self._solve(equation, ())
+        for instance in self._instances(where):
+            self._define(*instance)
 
     def __call__(self, t: Term, indices: tuple[int, ...] = ()) -> Any:
         op = t.op
@@ -57,18 +57,29 @@ class Structure:
         except LookupError:
             raise ProofError(f"no value for {symbol.name} at {args}") from None
 
-    def _solve(self, equation: Term, indices: tuple[int, ...]) -> None:
-        left, right = equation.args
-        if equation.op == "all":
-            for i in range(self(left, indices)):
-                self._solve(right, (i, *indices))
-            return
-        if equation.op != "=" or not isinstance(left.op, Symbol):
+    def sides(self, equations: Iterable[Term]) -> Iterator[tuple[Any, Any]]:
+        """The values of both sides of each instance of each ∀i: a = b."""
+        return ((self(a, at), self(b, at)) for a, b, at in self._instances(equations))
+
+    def _instances(
+        self, equations: Iterable[Term], indices: tuple[int, ...] = ()
+    ) -> Iterator[tuple[Term, Term, tuple[int, ...]]]:
+        for equation in equations:
+            if equation.op == "all":
+                for i in range(self(equation.args[0], indices)):
+                    yield from self._instances(equation.args[1:], (i, *indices))
+            elif equation.op == "=":
+                yield equation.args[0], equation.args[1], indices
+            else:
+                raise ProofError("an equation has the form ∀i: a = b")
+
+    def _define(self, left: Term, right: Term, indices: tuple[int, ...]) -> None:
+        if not isinstance(left.op, Symbol):
             raise ProofError("a definition has the form ∀i: f(i) = …")
         cell, value = (left.op, tuple(self(a, indices) for a in left.args)), self(right, indices)
         if cell in self._cells or left.op.name in self._values:
             raise ProofError(f"{left.op.name} is defined twice")
-        self._cells[cell] = value if value is None else _checked(left.op, value)
+        self._cells[cell] = _checked(left.op, value)
 
 
 def _checked(symbol: Symbol, value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from proofs.kernel.terms import ProofError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """One theorem, checked. It is true if the theorem passed."""
 
@@ -29,11 +29,15 @@ class Result:
     def __bool__(self) -> bool:
         return self.status == "passed"
 
-    def __str__(self) -> str:
+    def line(self) -> str:
+        """The result in brief."""
+        return f"{self.status:<8}{self.grade:<10}{self.name:<34}{self.error or self.scope}"
+
+    def __repr__(self) -> str:
         sections = {
             "Statement": [self.statement, *self.formulas],
             "Scope": [self.scope],
-            "Assumes": [", ".join(self.assumes) or "nothing"],
+            "Assumes": [", ".join(self.assumes) or ("no axiom" if self else "")],
             "Lemmas": [", ".join(self.lemmas)],
             "Steps": self.steps,
             "False twin": [self.twin],
@@ -49,7 +53,7 @@ class Theorem(ABC):
     grade: ClassVar[str]
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.name = function.__name__
+        self.name, self.module = function.__name__, function.__module__
         self.statement = " ".join((getdoc(function) or "").split())
 
     def check(self, *, deep: bool = False) -> Result:
@@ -59,6 +63,8 @@ class Theorem(ABC):
             return replace(result, **self._evidence(deep))
         except ProofError as error:
             return replace(result, status="failed", error=str(error))
+        except Exception as error:  # the code under proof is at fault, and the others still run
+            return replace(result, status="failed", error=f"{type(error).__name__}: {error}")
 
     @abstractmethod
     def _evidence(self, deep: bool) -> dict[str, Any]:

@@ -92,8 +92,12 @@ class Proof:
         """Show the goal by arithmetic."""
         return self._step(self.derive(goal, *hints), "arithmetic")
 
+    def combine(self, goal: Term, *steps: Step) -> Step:
+        """Show the goal from these steps alone, which is easier on a solver than `have`."""
+        return self._step(rules.solve(goal, list(map(self._here, steps))), "arithmetic")
+
     def use(self, lemma: Lemma, /, *hints: Hint, **values: Value) -> Step:
-        """A lemma's claim, with values for its symbols. Its hypotheses must follow from the hints."""
+        """A lemma's claim, with values for its symbols. The hints must give its hypotheses."""
         templates = dict(_template(lemma, name, value) for name, value in values.items())
         fact = rules.instantiate(lemma.fact, templates)
         for hypothesis in lemma.given:

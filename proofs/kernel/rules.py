@@ -128,7 +128,7 @@ def unfold(fold: Term) -> Fact:
 
 
 def induction(claim: Term, m: Symbol, n: Term) -> tuple[Term, Term, Fact]:
-    """For the claim A(m): the base A(0), the step ∀ m < n: A(m) → A(m + 1), and base, step ⊢ A(n)."""
+    """For A(m): the base A(0), the step ∀ m < n: A(m) → A(m + 1), and base, step ⊢ A(n)."""
     family, i = bind("all", n, m, claim), index()
     base = body_at(family, 0)
     step = bind("all", n, i, make("=>", body_at(family, i()), body_at(family, i() + 1)))

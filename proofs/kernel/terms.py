@@ -74,6 +74,12 @@ class Term:
     def __truediv__(self, other: Operand) -> Term:
         return make("/", self, other)
 
+    def __radd__(self, other: Operand) -> Term:
+        return make("+", other, self)
+
+    def __rmul__(self, other: Operand) -> Term:
+        return make("*", other, self)
+
     def __rsub__(self, other: Operand) -> Term:
         return make("-", other, self)
 
@@ -177,7 +183,9 @@ def _swap(t: Term, old: Callable[[int], Term], new: Callable[[int], Term], depth
     if t is old(depth):
         return new(depth)
     depths = (depth, depth + 1) if t.op in FOLDS else (depth,) * len(t.args)
-    return _interned(t.op, tuple(_swap(a, old, new, d) for a, d in zip(t.args, depths, strict=True)))
+    return _interned(
+        t.op, tuple(_swap(a, old, new, d) for a, d in zip(t.args, depths, strict=True))
+    )
 
 
 def substitute(t: Term, templates: Mapping[Symbol, Template]) -> Term:

@@ -7,11 +7,11 @@ cand(n, s, g) counts g in the candidate, and ref(n, s, k, g) in reference k.
 from collections.abc import Callable
 from functools import partial
 
+from proofs.grades.proved import Twin, ln_bound, proved
 from proofs.kernel.terms import NAT, Symbol, Term
 from proofs.notation import All, And, Eq, If, Implies, Max, Sum, exp, functions, ln, reals, size
-from proofs.proved import Twin, ln_bound, proved
 from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import exp_monotone, ln_one
+from proofs.theorems.logarithms import exp_monotone, exp_zero, ln_one
 
 N, S, G = size("N", "n"), size("S", "s"), size("G", "g")
 R, nearest, copy = Symbol("R", NAT, 1, "k"), Symbol("nearest", NAT, 1), Symbol("copy", NAT, 1)
@@ -142,7 +142,7 @@ def bleu_weighted_mean(p: Proof) -> Hint:
 def brevity_range(p: Proof) -> Hint:
     """The brevity penalty lies in (0, 1]."""
     with p.case(c <= r):
-        return p.use(exp_monotone, u=1 - r / c, v=0), p.use(ln_one)
+        return p.use(exp_monotone, u=1 - r / c, v=0), p.use(exp_zero)
 
 
 @proved(
@@ -170,7 +170,7 @@ def bleu_range(p: Proof) -> Hint:
         with p.each(N) as n, p.case(w(n) > 0):
             negative = p.have(w(n) * ln(MP(n)) <= 0, p.use(ln_bound, u=MP(n)), bounds)
         mean = p.use(exp_monotone, p.termwise(_mean <= 0, negative), u=_mean, v=0)
-        return mean, p.use(ln_one), p.use(brevity_range)
+        return mean, p.use(exp_zero), p.use(brevity_range)
 
 
 def _distance(s: Term, k: Term) -> Term:
@@ -209,7 +209,7 @@ def bleu_perfect(p: Proof) -> Hint:
     with p.each(S) as s:
         lengths = p.have(Eq(ref_length(s, nearest(s)), length(s)), copy(s))
     equal = p.have(Eq(1 - r / c, 0), p.termwise(Eq(score[0].args[1], score[1].args[1]), lengths))
-    ones = p.use(ln_one)
+    ones = p.use(ln_one), p.use(exp_zero)
     return p.have(_matched, one), p.termwise(Eq(_mean, 0), one, ones), equal, ones
 
 

@@ -7,9 +7,9 @@ labelled with an event. The step is defined when each sentence with some weight 
 from collections.abc import Callable
 from functools import partial
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import NAT, Symbol, Term
 from proofs.notation import All, And, Eq, Implies, Product, Sum, functions, ln, reals
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof
 from proofs.theorems.logarithms import gibbs, ln_quotient
 from proofs.theorems.m_step import E, Table, count, covers, new, q, score, table
@@ -35,13 +35,16 @@ def _uses(x: Term, y: Term, e: Term) -> Term:
     return occurrences(nodes(x, y), partial(event, x, y), e)
 
 
-def _model(f: Table, trees: Symbol, sentences: Symbol, posterior: Symbol, value: Term) -> list[Term]:
+def _model(f: Table, trees: Symbol, sentences: Symbol, posterior: Symbol) -> list[Term]:
     return [
         each_tree(lambda x, y: Eq(trees(x, y), _weight(f, x, y))),
         All(X, lambda x: Eq(sentences(x), Sum(Y(x), partial(trees, x)))),
         each_tree(lambda x, y: Eq(posterior(x, y), trees(x, y) / sentences(x))),
-        Eq(value, Sum(X, lambda x: c(x) * ln(sentences(x)))),
     ]
+
+
+def _log_likelihood(sentences: Table) -> Term:
+    return Sum(X, lambda x: c(x) * ln(sentences(x)))
 
 
 def _expected(x: Term, e: Term) -> Term:
@@ -65,13 +68,17 @@ corpus = [
     each_tree(lambda x, y: All(nodes(x, y), lambda v: event(x, y, v) < E)),
     possible(prob),
 ]
-e_step = [
-    *_model(q, tree, prob, post, L),
-    each_tree(lambda x, y: All(E, lambda e: Eq(uses(x, y, e), _uses(x, y, e)))),
+expectation = [
+    *_model(q, tree, prob, post),
     All(X, lambda x: All(E, lambda e: Eq(chi(x, e), _expected(x, e)))),
     All(E, lambda e: Eq(count(e), _pooled(e))),
 ]
-afterwards = _model(new, new_tree, new_prob, new_post, new_L)
+e_step = [
+    each_tree(lambda x, y: All(E, lambda e: Eq(uses(x, y, e), _uses(x, y, e)))),
+    *expectation,
+    Eq(L, _log_likelihood(prob)),
+]
+afterwards = [*_model(new, new_tree, new_prob, new_post), Eq(new_L, _log_likelihood(new_prob))]
 tree_divergence = All(X, lambda x: Eq(tree_kl(x), tree_kl_of(x)))
 tree_gain = Sum(X, lambda x: c(x) * tree_kl(x))
 q_nonnegative, new_nonnegative = All(E, lambda e: q(e) >= 0), All(E, lambda e: new(e) >= 0)
@@ -117,7 +124,9 @@ def e_step_support(p: Proof) -> Hint:
         with p.each(Y(x)) as y:
             trees = _tree(p, q, x, y)
         with p.each(E) as e:
-            inner = p.use(sum_bounds_terms, posterior, trees, n=Y(x), f=lambda y: post(x, y) * uses(x, y, e))
+            inner = p.use(
+                sum_bounds_terms, posterior, trees, n=Y(x), f=lambda y: post(x, y) * uses(x, y, e)
+            )
             unused = p.termwise(Implies(Eq(q(e), 0), Eq(_expected(x, e), 0)), posterior, trees)
     with p.each(E) as e:
         outer = p.use(sum_bounds_terms, inner, n=X, f=lambda x: c(x) * chi(x, e))
@@ -137,7 +146,13 @@ def _tree_gain(p: Proof, x: Term, y: Term, *hints: Hint) -> Hint:
     gain = Sum(E, lambda e: uses(x, y, e) * _gain(e))
     scores = [score(f, partial(_uses, x, y)) for f in (new, q)]
     linear = p.termwise(Eq(gain, scores[0] - scores[1]))
-    logs = p.have(Eq(gain, ln(new_tree(x, y)) - ln(tree(x, y))), linear, _tree(p, q, x, y), _tree(p, new, x, y), hints)
+    logs = p.have(
+        Eq(gain, ln(new_tree(x, y)) - ln(tree(x, y))),
+        linear,
+        _tree(p, q, x, y),
+        _tree(p, new, x, y),
+        hints,
+    )
     signs = p.have(And(post(x, y) > 0, new_post(x, y) > 0), hints)
     pairs = (post(x, y), new_post(x, y)), (tree(x, y), prob(x)), (new_tree(x, y), new_prob(x))
     quotients = [p.use(ln_quotient, signs, hints, u=u, v=v) for u, v in pairs]
@@ -145,7 +160,9 @@ def _tree_gain(p: Proof, x: Term, y: Term, *hints: Hint) -> Hint:
     return p.have(Eq(change, gain + ln(post(x, y) / new_post(x, y))), logs, quotients), signs
 
 
-def _sums_to_one(p: Proof, x: Term, posterior: Symbol, trees: Symbol, whole: Term, *hints: Hint) -> Hint:
+def _sums_to_one(
+    p: Proof, x: Term, posterior: Symbol, trees: Symbol, whole: Term, *hints: Hint
+) -> Hint:
     with p.each(Y(x)) as y:
         term = p.have(Eq(whole * posterior(x, y), trees(x, y)), hints)
     summed = Sum(Y(x), partial(posterior, x))
@@ -169,25 +186,43 @@ def likelihood_gain(p: Proof) -> Hint:
             after = _tree(p, new, x, y)
             with p.case(tree(x, y) > 0):
                 covered = p.have(covers(new, partial(_uses, x, y)), support)
-            stays = p.have(And(new_tree(x, y) >= 0, Implies(tree(x, y) > 0, new_tree(x, y) > 0)), after, covered)
+            stays = p.have(
+                And(new_tree(x, y) >= 0, Implies(tree(x, y) > 0, new_tree(x, y) > 0)),
+                after,
+                covered,
+            )
         before_sum, after_sum = (Sum(Y(x), partial(t, x)) for t in (tree, new_tree))
         sums = p.termwise(And(after_sum >= 0, Implies(before_sum > 0, after_sum > 0)), stays)
         alive = p.have(new_prob(x) > 0, sums)
         with p.each(Y(x)) as y, p.case(tree(x, y) > 0):
             each = _tree_gain(p, x, y, stays, alive)
-        pooled = p.use(sum_associative, n=Y(x), m=E, w=partial(post, x), h=partial(uses, x), g=_gain)
+        pooled = p.use(
+            sum_associative, n=Y(x), m=E, w=partial(post, x), h=partial(uses, x), g=_gain
+        )
         by_trees, by_events = pooled.fact.claim.args
         change, gain = ln(new_prob(x)) - ln(prob(x)), Sum(E, lambda e: chi(x, e) * _gain(e))
         mass = Sum(Y(x), partial(post, x))
         mean = p.termwise(Eq(change * mass, by_trees + tree_kl_of(x)), each, posterior)
         one = _sums_to_one(p, x, post, tree, prob(x))
-        sentence = p.have(Eq(change, gain + tree_kl(x)), mean, one, pooled, p.termwise(Eq(by_events, gain)))
+        sentence = p.have(
+            Eq(change, gain + tree_kl(x)), mean, one, pooled, p.termwise(Eq(by_events, gain))
+        )
         signs = p.have(All(Y(x), lambda y: new_post(x, y) >= 0), stays, alive)
         other = _sums_to_one(p, x, new_post, new_tree, new_prob(x), alive)
-        divergence = p.use(gibbs, posterior, signs, each, one, other, n=Y(x), a=partial(post, x), b=partial(new_post, x))
+        divergence = p.use(
+            gibbs,
+            posterior,
+            signs,
+            each,
+            one,
+            other,
+            n=Y(x),
+            a=partial(post, x),
+            b=partial(new_post, x),
+        )
     pooled = p.use(sum_associative, n=X, m=E, w=c, h=chi, g=_gain)
     by_sentences, by_events = pooled.fact.claim.args
-    before, after_all = (Sum(X, lambda x, f=f: c(x) * ln(f(x))) for f in (prob, new_prob))
-    summed = p.termwise(Eq(after_all - before, by_sentences + tree_gain), sentence)
+    difference = _log_likelihood(new_prob) - _log_likelihood(prob)
+    summed = p.termwise(Eq(difference, by_sentences + tree_gain), sentence)
     scores = p.termwise(Eq(by_events, score(new) - score(q)))
     return alive, summed, pooled, scores, p.termwise(tree_gain >= 0, divergence)

@@ -1,8 +1,8 @@
 """The EM step never lowers the likelihood, nor, with a prior, the penalised objective."""
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import Term
 from proofs.notation import All, And, Eq, functions
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof
 from proofs.theorems.e_step import (
     L,
@@ -48,7 +48,7 @@ from proofs.theorems.m_step import (
     twin=Twin(Eq(new_L - L, row_gain)),
 )
 def em_gain(p: Proof) -> Hint:
-    """The gain of an EM step is a weighted sum of divergences, of the rows and of the posteriors."""
+    """An EM step gains a weighted sum of divergences, of the rows and of the posteriors."""
     support = p.use(e_step_support)
     valid, rows = p.use(m_step_distribution, support), p.use(m_step_gain, support)
     return p.use(likelihood_gain, support, valid), rows, p.termwise(row_gain >= 0, rows)
@@ -57,7 +57,7 @@ def em_gain(p: Proof) -> Hint:
 @proved(
     given=[*parameters, *corpus],
     where=[*e_step, *m_step(), *afterwards],
-    claim=And(*distribution(new), possible(new_prob), L <= new_L),
+    claim=And(*distribution(new), possible(new_prob), new_L >= L),
     example=example,
     twin=Twin(without=parameters[2], q=[1, 1, 0, "1/4", "3/4", 1]),
 )
@@ -88,7 +88,7 @@ def smoothed(e: Term) -> Term:
         L + score(q, prior) <= new_L + score(new, prior),
     ),
     example={**example, "prior": [20, 0, 0, 1, 0, "1/2"]},
-    twin=Twin(L <= new_L, c=[0, 1, 0]),
+    twin=Twin(new_L >= L, c=[0, 1, 0]),
 )
 def em_monotone_with_prior(p: Proof) -> Hint:
     """With pseudo-counts in the M-step, ln p(c) + Σ prior·ln q never falls.

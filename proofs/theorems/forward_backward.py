@@ -6,9 +6,9 @@ end(j) = 1. Nothing is asked of the numbers, so zeros are covered.
 
 from functools import partial
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import Operand, Symbol, Term, term
 from proofs.notation import All, And, Eq, Product, Sum, functions, ln, size
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof, Step
 from proofs.theorems.logarithms import ln_of_product
 from proofs.theorems.sums import sum_associative
@@ -36,12 +36,15 @@ def _ending(weights: Symbol) -> Term:
 
 forward = [
     All(n, lambda j: Eq(alpha(0, j), start(j) * emit(0, j))),
-    All(T, lambda t: All(n, lambda j: Eq(alpha(t + 1, j), _arriving(alpha, t, j) * emit(t + 1, j)))),
+    All(
+        T, lambda t: All(n, lambda j: Eq(alpha(t + 1, j), _arriving(alpha, t, j) * emit(t + 1, j)))
+    ),
 ]
 backward = [
     All(n, lambda i: Eq(beta(T, i), end(i))),
     All(T, lambda t: All(n, lambda i: Eq(beta(t, i), _leaving(t, i)))),
 ]
+by_forward, by_backward = _ending(alpha), Sum(n, lambda i: start(i) * emit(0, i) * beta(0, i))
 example = {
     "n": 2,
     "T": 1,
@@ -55,15 +58,15 @@ example = {
 @proved(
     given=[*forward, *backward],
     claim=And(
-        All(T + 1, lambda t: Eq(_through(t), _ending(alpha))),
-        Eq(_ending(alpha), Sum(n, lambda i: start(i) * emit(0, i) * beta(0, i))),
+        All(T + 1, lambda t: Eq(_through(t), by_forward)),
+        Eq(by_forward, by_backward),
     ),
     example={
         **example,
         "α": [["1/8", "1/4"], ["1/16", "1/12"]],
         "β": [["1/8", "7/48"], ["1/2", "1/4"]],
     },
-    twin=Twin(All(T + 1, lambda t: Eq(Sum(n, partial(alpha, t)), _ending(alpha)))),
+    twin=Twin(All(T + 1, lambda t: Eq(Sum(n, partial(alpha, t)), by_forward))),
 )
 def forward_backward(p: Proof) -> Hint:
     """Σ α·β is the same at every position: the likelihood, by the forward or the backward pass."""
@@ -75,8 +78,8 @@ def forward_backward(p: Proof) -> Hint:
         same = p.have(Eq(_through(t + 1), _through(t)), moved, sides)
     with p.each(T + 1) as t:
         constant = p.induct(t, lambda s: Eq(_through(s), _through(0)), step=lambda s, _: (same, s))
-    last = p.termwise(Eq(_through(T), _ending(alpha)))
-    return constant, T, last, p.termwise(Eq(_through(0), p.claim.args[1].args[1]))
+    last = p.termwise(Eq(_through(T), by_forward))
+    return constant, T, last, p.termwise(Eq(_through(0), by_backward))
 
 
 def _rescaled(t: Term, j: Term) -> Term:
@@ -95,11 +98,11 @@ factor = Product(T + 1, scale)
         All(T, lambda t: All(n, partial(_rescaled, t))),
     ],
     claim=And(
-        Eq(_ending(alpha), factor * _ending(scaled)),
+        Eq(by_forward, factor * _ending(scaled)),
         Eq(ln(factor), Sum(T + 1, lambda t: ln(scale(t)))),
     ),
     example={**example, "scale": ["3/8", "7/18"]},
-    twin=Twin(Eq(_ending(alpha), Product(T, scale) * _ending(scaled))),
+    twin=Twin(Eq(by_forward, Product(T, scale) * _ending(scaled))),
 )
 def scaling(p: Proof) -> Hint:
     """Dividing the forward weights by any positive scales leaves the likelihood unchanged."""
@@ -112,11 +115,14 @@ def scaling(p: Proof) -> Hint:
         with p.each(n) as j:
             arriving = _arriving(scaled, t, j)
             sums = p.termwise(Eq(_arriving(alpha, t, j), so_far * arriving), hypothesis)
-            undone = p.have(Eq(scale(t + 1) * scaled(t + 1, j), arriving * emit(t + 1, j)), positive)
-            return p.have(Eq(alpha(t + 1, j), Product(t + 1 + 1, scale) * scaled(t + 1, j)), sums, undone)
+            old = p.have(Eq(alpha(t + 1, j), _arriving(alpha, t, j) * emit(t + 1, j)))
+            new = p.have(Eq(scale(t + 1) * scaled(t + 1, j), arriving * emit(t + 1, j)), positive)
+            longer = p.have(Eq(Product(t + 1 + 1, scale), so_far * scale(t + 1)))
+            goal = Eq(alpha(t + 1, j), Product(t + 1 + 1, scale) * scaled(t + 1, j))
+            return p.combine(goal, sums, old, new, longer)
 
     last = p.induct(T, proportional, p.have(scale(0) > 0, term(0)), step=step)
     with p.each(n) as j:
         each = p.have(Eq(alpha(T, j), factor * scaled(T, j)), last)
-    summed = p.termwise(Eq(_ending(alpha), factor * _ending(scaled)), each)
+    summed = p.termwise(Eq(by_forward, factor * _ending(scaled)), each)
     return summed, p.use(ln_of_product, n=T + 1, f=scale)

@@ -1,5 +1,6 @@
 """From the four axioms about ln and exp to the log-sum and Gibbs inequalities."""
 
+from proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, ln_product, proved
 from proofs.kernel.terms import Term
 from proofs.notation import (
     All,
@@ -14,7 +15,6 @@ from proofs.notation import (
     reals,
     size,
 )
-from proofs.proved import Twin, exp_positive, ln_bound, ln_exp, ln_product, proved
 from proofs.tactics import Hint, Proof
 from proofs.theorems.sums import sum_bounds_terms, sum_linear, sum_monotone
 
@@ -23,16 +23,10 @@ u, v, t = reals("u v t")
 a, b, f = functions("a b f")
 
 
-@proved(claim=And(Eq(ln(1), 0), Eq(exp(0), 1)), example={}, twin=Twin(Eq(ln(1), 1)))
+@proved(claim=Eq(ln(1), 0), example={}, twin=Twin(Eq(ln(1), 1)))
 def ln_one(p: Proof) -> Hint:
-    """ln 1 is 0, and exp 0 is 1."""
-    one = p.use(ln_product, u=1, v=1)
-    positive = p.use(exp_positive, u=0)
-    inverse = p.use(ln_product, positive, u=exp(0), v=1 / exp(0))
-    bounds = [p.use(ln_bound, positive, u=value) for value in (exp(0), 1 / exp(0))]
-    cancel = p.have(Eq(exp(0) * (1 / exp(0)), 1), positive)
-    large = p.have(And(exp(0) >= 1, 1 / exp(0) >= 1), one, inverse, bounds, cancel, p.use(ln_exp, u=0))
-    return one, large
+    """ln 1 is 0."""
+    return p.use(ln_product, u=1, v=1)
 
 
 @proved(
@@ -69,6 +63,12 @@ def exp_ln(p: Proof) -> Hint:
     """exp undoes ln."""
     positive = p.use(exp_positive, u=ln(u))
     return p.use(ln_exp, u=ln(u)), p.use(ln_increasing, positive, v=exp(ln(u)))
+
+
+@proved(claim=Eq(exp(0), 1), example={}, twin=Twin(Eq(exp(0), 0)))
+def exp_zero(p: Proof) -> Hint:
+    """exp 0 is 1."""
+    return p.use(exp_ln, u=1), p.use(ln_one)
 
 
 @proved(
@@ -111,7 +111,9 @@ def ln_tangent(p: Proof) -> Hint:
     with p.case(u > 0):
         ratio = p.have(And(u / v > 0, t / (u / v) > 0))
         quotient = p.use(ln_quotient, ratio, u=t, v=u / v)
-        bound = p.have(ln(t) - ln(u / v) + 1 <= t / (u / v), quotient, p.use(ln_bound, ratio, u=t / (u / v)))
+        bound = p.have(
+            ln(t) - ln(u / v) + 1 <= t / (u / v), quotient, p.use(ln_bound, ratio, u=t / (u / v))
+        )
         cancel = p.have(Eq(u * (t / (u / v)), t * v))
         scaled = p.have(u * (ln(t) - ln(u / v) + 1) <= u * (t / (u / v)), bound)
         positive = p.have(p.claim, scaled, cancel)
@@ -123,7 +125,10 @@ def _term(i: Term) -> Term:
 
 
 A, B, divergence = Sum(n, a), Sum(n, b), Sum(n, _term)
-weights = [All(n, lambda i: And(a(i) >= 0, b(i) >= 0)), All(n, lambda i: Implies(a(i) > 0, b(i) > 0))]
+weights = [
+    All(n, lambda i: And(a(i) >= 0, b(i) >= 0)),
+    All(n, lambda i: Implies(a(i) > 0, b(i) > 0)),
+]
 
 
 @proved(

@@ -7,9 +7,9 @@ count is 0, and a rival r that gives a counted event probability 0 scores −∞
 from collections.abc import Callable
 from functools import partial
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import BOOL, NAT, Operand, Symbol, Term
 from proofs.notation import All, And, Eq, If, Implies, Not, Or, Sum, functions, ln, size
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof
 from proofs.theorems.logarithms import gibbs, ln_quotient
 from proofs.theorems.sums import sum_bounds_terms, sum_grouping
@@ -94,7 +94,9 @@ def relative_frequencies(p: Proof) -> Hint:
         return share(e) * ln(share(e) / r(e))
 
     with p.each(E) as e:
-        signs = p.have(And(share(e) >= 0, Eq(share(e) > 0, count(e) > 0), Eq(N * share(e), count(e))))
+        signs = p.have(
+            And(share(e) >= 0, Eq(share(e) > 0, count(e) > 0), Eq(N * share(e), count(e)))
+        )
         with p.case(count(e) > 0):
             quotient = p.use(ln_quotient, signs, u=share(e), v=r(e))
         difference = count(e) * ln(share(e)) - count(e) * ln(r(e))
@@ -173,7 +175,9 @@ def m_step_optimal(p: Proof) -> Hint:
             sign = p.termwise(row_sum(count, b) >= 0)
             bound = p.use(relative_frequencies, sign, count=counts, r=rivals)
             low, high = bound.fact.claim.args
-            better = p.have(old <= best, bound, p.termwise(Eq(old, low)), p.termwise(Eq(best, high)))
+            better = p.have(
+                old <= best, bound, p.termwise(Eq(old, low)), p.termwise(Eq(best, high))
+            )
         each_row = p.have(old <= best, same, better)
     left, right = (p.use(sum_by_rows, q=partial(_scored, f)) for f in (r, new))
     summed = p.termwise(left.fact.claim.args[1] <= right.fact.claim.args[1], each_row)
@@ -195,7 +199,7 @@ def _in_row(f: Table, b: Term, e: Term) -> Term:
     twin=Twin(Eq(score(new) - score(q), Sum(B, row_kl))),
 )
 def m_step_gain(p: Proof) -> Hint:
-    """The M-step raises Σ count·ln q by each row's count times the divergence of its two versions."""
+    """The M-step raises Σ count·ln q by each row's count times its divergence KL(q′ ‖ q)."""
 
     def gain(e: Term) -> Term:
         return count(e) * (ln(new(e)) - ln(q(e)))
@@ -213,7 +217,9 @@ def m_step_gain(p: Proof) -> Hint:
         rows = {"a": partial(_in_row, new, b), "b": partial(_in_row, q, b)}
         divergence = p.use(gibbs, valid, support, n=E, **rows)
         same = p.termwise(Eq(divergence.fact.claim.args[1], row_kl_of(b)))
-        signs = p.have(And(total(b) >= 0, row_kl(b) >= 0), divergence, same, p.termwise(row_sum(count, b) >= 0))
+        signs = p.have(
+            And(total(b) >= 0, row_kl(b) >= 0), divergence, same, p.termwise(row_sum(count, b) >= 0)
+        )
     by_rows = p.termwise(Eq(Sum(B, lambda b: row_sum(gain, b)), row_gain), each_row)
     difference = p.termwise(Eq(score(new) - score(q), Sum(E, gain)))
     return difference, p.use(sum_by_rows, q=gain), by_rows, signs

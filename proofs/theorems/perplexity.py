@@ -2,17 +2,33 @@
 so the theorems speak of its reciprocal G, which is then 0.
 """
 
+from proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, proved
 from proofs.kernel.terms import Term
-from proofs.notation import All, And, Eq, If, Implies, Not, Product, Sum, exp, functions, ln, reals, size
-from proofs.proved import Twin, exp_positive, ln_bound, ln_exp, proved
+from proofs.notation import (
+    All,
+    And,
+    Eq,
+    If,
+    Implies,
+    Not,
+    Product,
+    Sum,
+    exp,
+    functions,
+    ln,
+    reals,
+    size,
+)
 from proofs.tactics import Hint, Proof
 from proofs.theorems.logarithms import (
     exp_ln,
     exp_monotone,
+    exp_zero,
     ln_increasing,
     ln_of_product,
     ln_one,
     ln_quotient,
+    ln_tangent,
 )
 
 N = size("N")
@@ -65,7 +81,7 @@ def perplexity_at_least_one(p: Proof) -> Hint:
         with p.each(N) as i:
             bound = p.use(ln_bound, u=prob(i))
         sign = p.have(entropy >= 0, p.termwise(logs <= 0, bound))
-        large = p.have(PPL >= 1, p.use(exp_monotone, sign, u=0, v=entropy), p.use(ln_one))
+        large = p.have(PPL >= 1, p.use(exp_monotone, sign, u=0, v=entropy), p.use(exp_zero))
     return large
 
 
@@ -104,7 +120,7 @@ _mean = _inverses / N
 @proved(
     given=tokens,
     where=[*definition, Eq(H, If(finite, 1 / _mean))],
-    claim=And(Implies(finite, PPL <= _mean), H <= G),
+    claim=And(Implies(finite, _mean >= PPL), H <= G),
     example=example,
     twin=Twin(G <= H),
 )
@@ -113,19 +129,19 @@ def perplexity_at_most_mean(p: Proof) -> Hint:
 
     def jensen(k: Term) -> Term:
         partial_logs, inverses = Sum(k, lambda i: ln(prob(i))), Sum(k, lambda i: 1 / prob(i))
-        return k * (1 - ln(PPL)) - partial_logs <= inverses * (1 / PPL)
+        return PPL * (k - k * ln(PPL) - partial_logs) <= inverses
 
-    positive = p.have(And(PPL > 0, 1 / PPL > 0), p.use(exp_positive, u=entropy))
+    positive = p.have(PPL > 0, p.use(exp_positive, u=entropy))
     with p.case(finite):
         with p.each(N) as i:
             inverse = p.have(1 / prob(i) > 0)
-            ratio = p.have(Eq(1 / prob(i) / PPL, 1 / prob(i) * (1 / PPL)), positive)
-            bound = p.use(ln_bound, inverse, positive, u=1 / prob(i) / PPL)
-            quotients = p.use(ln_quotient, inverse, positive, u=1 / prob(i), v=PPL), p.use(ln_quotient, u=1, v=prob(i))
-            tangent = 1 - ln(PPL) - ln(prob(i)) <= 1 / prob(i) * (1 / PPL)
-            term = p.have(tangent, bound, ratio, quotients, p.use(ln_one))
+            tangent = p.use(ln_tangent, positive, inverse, u=PPL, v=1 / prob(i), t=1)
+            quotient = p.use(ln_quotient, positive, inverse, u=PPL, v=1 / prob(i))
+            logarithm = Eq(ln(PPL / (1 / prob(i))), ln(PPL) + ln(prob(i)))
+            split = p.have(logarithm, quotient, p.use(ln_quotient, u=1, v=prob(i)), p.use(ln_one))
+            bound = PPL * (1 - ln(PPL) - ln(prob(i))) <= 1 / prob(i)
+            term = p.have(bound, tangent, split, p.use(ln_one))
         exponent = p.have(Eq(N * ln(PPL), 0 - logs), p.use(ln_exp, u=entropy))
-        summed = p.have(N <= _inverses * (1 / PPL), p.induct(N, jensen, term), exponent)
-        cleared = p.have(N * PPL <= _inverses, summed, positive)
-        below = p.have(PPL <= _mean, cleared)
+        summed = p.have(_inverses >= PPL * N, p.induct(N, jensen, term), exponent)
+        below = p.have(_mean >= PPL, summed)
     return below, positive

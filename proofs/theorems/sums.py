@@ -1,8 +1,8 @@
 """Finite sums and products, by induction on their length."""
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import NAT, Symbol, Term
 from proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, reals, size
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof, Step
 
 n, m = size("n"), size("m", "jk")

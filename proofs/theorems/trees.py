@@ -1,10 +1,10 @@
-"""A tree's probability from its counts, and the maximum-likelihood estimate when nothing is hidden."""
+"""A tree's probability from its counts, and the best estimate when nothing is hidden."""
 
 from collections.abc import Callable
 
+from proofs.grades.proved import Twin, proved
 from proofs.kernel.terms import NAT, Symbol, Term
 from proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, ln, size
-from proofs.proved import Twin, proved
 from proofs.tactics import Hint, Proof
 from proofs.theorems.logarithms import ln_of_product
 from proofs.theorems.m_step import (
@@ -97,7 +97,9 @@ def _likelihood_is_score(p: Proof, f: Table, *hints: Hint) -> Hint:
     with p.each(X) as x:
         same = p.termwise(Eq(score(f, lambda e: uses(x, e)), score(f, lambda e: _counted(x, e))))
         tree = _tree(p, x, f, *hints)
-        term = p.have(Eq(c(x) * ln(_sentence(f)(x)), c(x) * score(f, lambda e: uses(x, e))), tree, same, hints)
+        term = p.have(
+            Eq(c(x) * ln(_sentence(f)(x)), c(x) * score(f, lambda e: uses(x, e))), tree, same, hints
+        )
     pooled = p.use(sum_associative, n=X, m=E, w=c, h=uses, g=lambda e: ln(f(e)))
     left, right = pooled.fact.claim.args
     sides = p.termwise(Eq(_log_likelihood(f), left), term), p.termwise(Eq(right, score(f)))

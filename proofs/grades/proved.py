@@ -94,18 +94,13 @@ class Proved(Theorem):
             raise ProofError(f"{self.name}: {error}") from None
         return rules.conclude(self.name, given, formulas.claim, fact), proof.lines
 
-    def obligations(self) -> list[Obligation]:
-        """What z3 checked for this proof. A lemma's obligations are the lemma's own."""
-        found = [fact.detail for fact in _ancestors(self.fact, through_lemmas=False)]
-        return list({o.script: o for o in found if isinstance(o, Obligation)}.values())
-
-    def lemmas(self, *, indirect: bool = False) -> tuple[str, ...]:
-        """The theorems that the proof instantiates."""
-        facts = _ancestors(self.fact, through_lemmas=indirect)
-        return tuple(str(fact.detail) for fact in facts if fact.rule == "theorem")
+    def all_obligations(self) -> list[tuple[str, list[Obligation]]]:
+        """What z3 checked for each lemma below this theorem, and for the theorem, by name."""
+        facts = [*_ancestors(self.fact, through_lemmas=True), self.fact]
+        return [(str(fact.detail), _obligations(fact)) for fact in facts if fact.rule == "theorem"]
 
     def _evidence(self, deep: bool) -> dict[str, Any]:
-        used = _ancestors(self.fact, through_lemmas=True)
+        own, used = (_ancestors(self.fact, through_lemmas=far) for far in (False, True))
         if self.formulas.holds_in(self.example) is False:
             raise ProofError("the claim is false in its own example")
         sized = any(map(_has_fold, [*self.given, self.formulas.claim]))
@@ -114,8 +109,8 @@ class Proved(Theorem):
             "assumes": tuple(sorted({str(f.detail) for f in used if f.rule == "axiom"})),
             "formulas": tuple(self.formulas.lines()),
             "steps": tuple(self._proof[1]) or ("by arithmetic",),
-            "lemmas": self.lemmas(),
-            "obligations": len(self.obligations()),
+            "lemmas": tuple(str(fact.detail) for fact in own if fact.rule == "theorem"),
+            "obligations": len(_obligations(self.fact)),
             "twin": self._rejected_twin(),
         }
 
@@ -142,7 +137,7 @@ def proved(
     example: Mapping[str, Any],
     twin: Twin,
 ) -> Callable[[Callable[[Proof], Hint]], Proved]:
-    """Decorate a proof: a function that takes a `Proof` and returns the steps that give the claim."""
+    """Decorate a proof: a function that takes a `Proof` and returns its last steps."""
     return lambda script: Proved(script, Statement(given, where, claim), example, twin)
 
 
@@ -159,6 +154,11 @@ def _ancestors(theorem: Fact, *, through_lemmas: bool) -> list[Fact]:
 
     visit(theorem)
     return list(found)
+
+
+def _obligations(theorem: Fact) -> list[Obligation]:
+    found = [fact.detail for fact in _ancestors(theorem, through_lemmas=False)]
+    return list({o.script: o for o in found if isinstance(o, Obligation)}.values())
 
 
 def _has_fold(t: Term) -> bool:

@@ -1,0 +1,1 @@
+"""The grades of evidence: proved, identity, tested and refuted."""

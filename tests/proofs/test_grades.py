@@ -1,0 +1,188 @@
+"""The tools as users call them. Each grade fails when it should."""
+
+from fractions import Fraction
+
+import pytest
+import sympy
+from hypothesis import strategies as st
+
+from emverify import HMM, formal, proofs
+from proofs.grades import tested
+from proofs.grades.refuted import Counterexample, refuted
+from proofs.notation import All, Eq, Sum, functions, ln, reals, show, size
+
+p, q = sympy.symbols("p q", positive=True)
+x = sympy.Symbol("x", real=True)
+n, (u,), (f,) = size("n"), reals("u"), functions("f")
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((1 - p**2) / (1 - p), 1 + p),
+        (Fraction(1, 2), sympy.Rational(1, 2)),
+        (1 / p + 1 / q, (p + q) / (p * q)),
+        (sympy.log(p * q), sympy.log(p) + sympy.log(q)),
+        ((sympy.sqrt(p) + 1) ** 2, p + 2 * sympy.sqrt(p) + 1),
+        (1 / (2 + sympy.sqrt(3)), 2 - sympy.sqrt(3)),
+        (sympy.log(6), sympy.log(2) + sympy.log(3)),
+        ({"a": p, "b": 0}, {"a": p}),
+    ],
+)
+def test_identical(left, right):
+    assert proofs.identical(left, right)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (p, q),
+        (p + sympy.Rational(1, 10**40), p),
+        (sympy.sqrt(x**2), x),
+        (sympy.log(p + q), sympy.log(p) + sympy.log(q)),
+        (sympy.Max(p, 5000), 5000),
+        (sympy.sqrt(2), sympy.Rational(str(sympy.sqrt(2).n(200)))),
+        ({"a": p, "b": q}, {"a": p}),
+    ],
+)
+def test_not_identical(left, right):
+    result = proofs.identical(left, right)
+    assert not result
+    assert result.error
+
+
+@pytest.mark.parametrize("side", ["p", 0.5, p * 0.5, sympy.nan, sympy.oo, None, {"a": p}, p > 1])
+def test_a_side_must_be_exact(side):
+    with pytest.raises(ValueError, match="exact"):
+        proofs.identical(side, p)
+
+
+def test_nothing_is_no_identity():
+    with pytest.raises(ValueError, match="empty"):
+        proofs.identical({}, {})
+    with pytest.raises(ValueError, match="identically zero"):
+        proofs.identical(1 / ((p + 1) ** 2 - p**2 - 2 * p - 1), 1)
+
+
+def test_rows_sum_to_one_only_if_asked():
+    hmm = HMM.symbolic(2, ["a", "b"], end=False)
+    total = formal.likelihood(hmm, "a") + formal.likelihood(hmm, "b")
+    assert not proofs.identical(total, 1)
+    assert proofs.identical(total, 1, rows_of=hmm)
+    assert not proofs.identical(formal.likelihood(hmm, "a"), 1, rows_of=hmm)
+
+
+def error_of(theorem):
+    report = proofs.prove(theorem)
+    assert bool(report) == (not report.theorems[0].error)
+    return report.theorems[0].error
+
+
+@pytest.mark.parametrize(
+    ("equations", "twin", "error"),
+    [
+        ([(p, p)], (p, q), ""),
+        ([(p, p), (p, q)], (p, q), "is false: the sides differ by"),
+        ([(p, p)], (p, p), "twin"),
+        ([], (p, q), "no equation"),
+        ([(0, 0)], (p, q), "no equation"),
+    ],
+)
+def test_identity(equations, twin, error):
+    @proofs.identity(scope="a test", twin=lambda: proofs.Equation("twin", *twin))
+    def mine(deep):
+        return [proofs.Equation("e", *sides) for sides in equations]
+
+    assert error in error_of(mine)
+    assert bool(error) == bool(error_of(mine))
+
+
+nonnegative = All(n, lambda i: f(i) >= 0)
+SOUND = {
+    "given": [nonnegative],
+    "claim": Sum(n, f) >= 0,
+    "example": {"n": 2, "f": [0, 1]},
+    "twin": proofs.Twin(without=nonnegative, f=[-2, 1]),
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "error"),
+    [
+        ({}, ""),
+        ({"given": []}, "z3 answers sat"),
+        ({"claim": Sum(n, f) > 0}, "z3 answers sat"),
+        ({"given": [nonnegative, n < 0]}, "does not meet n < 0"),
+        ({"given": [nonnegative, ln(u) < 0], "example": {"n": 0, "u": 0}}, "does not meet"),
+        ({"where": [Eq(u, 0), Eq(u, 1)]}, "defined twice"),
+        ({"where": [Eq(u, u + 1)]}, "no value for u"),
+        ({"where": [Eq(size("k"), n / 4)]}, "natural number"),
+        ({"example": {"n": 2, "f": [1]}}, "no value for f"),
+        ({"example": {"n": -1, "f": []}}, "natural number"),
+        ({"twin": proofs.Twin(Sum(n, f) + 1 > 0)}, "twin is not false"),
+        ({"twin": proofs.Twin(Sum(n, f) > 0)}, "twin is not false"),
+        ({"twin": proofs.Twin(Sum(n, f) > 0, f=[-1, 0])}, "does not meet"),
+    ],
+)
+def test_proved(changes, error):
+    theorem = proofs.proved(**SOUND | changes)(lambda proof: proof.termwise(proof.claim))
+    assert error in error_of(theorem)
+    assert bool(error) == bool(error_of(theorem))
+
+
+def test_a_kernel_that_accepts_anything_is_noticed(monkeypatch):
+    monkeypatch.setattr("proofs.kernel.smt.Obligation.answer", lambda _: "unsat")
+    assert "accepted the false twin" in error_of(proofs.proved(**SOUND)(lambda proof: ()))
+
+
+def test_a_lemma_needs_its_hypotheses():
+    def script(proof):
+        return proof.use(proofs.theorem("sum_bounds_terms"), n=n, f=f)
+
+    assert not error_of(proofs.proved(**SOUND)(script))
+    assert "sat for f(i) ≥ 0" in error_of(proofs.proved(**SOUND | {"given": []})(script))
+
+
+def test_a_step_does_not_outlive_its_assumption():
+    def script(proof):
+        with proof.case(n < 0):
+            return proof.have(proof.claim)
+
+    assert "z3 answers sat" in error_of(proofs.proved(**SOUND)(script))
+
+
+@pytest.mark.parametrize(
+    ("law", "twin", "error"),
+    [
+        (lambda k: k < 10**9, lambda k: k < 5, ""),
+        (lambda k: k < 5, lambda k: k < 5, "false for 5"),
+        (lambda k: k < 10**9, lambda k: k < 10**9, "twin"),
+        (lambda k: 1 / (k - k), lambda k: k < 5, "ZeroDivisionError"),
+    ],
+)
+def test_tested(law, twin, error):
+    theorem = tested.tested(st.integers(0, 1000), scope="integers", twin=twin)(law)
+    assert error in error_of(theorem)
+    assert bool(error) == bool(error_of(theorem))
+
+
+@pytest.mark.parametrize(
+    ("claimed", "right"), [((1, 1), (1, 1)), ((1, 2), (1, 2)), ((p, 1), (1, 1))]
+)
+def test_a_true_or_open_claim_is_not_refuted(claimed, right):
+    relations = (sympy.Eq(*sides, evaluate=False) for sides in (claimed, right))
+    assert error_of(refuted(lambda: Counterexample("a case", *relations)))
+
+
+def test_brackets_keep_the_meaning():
+    a, b, c = reals("a b c")
+    shown = [a - (b - c), (a + b) * c, a / (b * c), Sum(n, f) * a, Sum(n, lambda i: f(i) + a)]
+    assert list(map(show, shown)) == [
+        "a − (b − c)",
+        "(a + b)·c",
+        "a/(b·c)",
+        "(Σ_{i<n} f(i))·a",
+        "Σ_{i<n} (f(i) + a)",
+    ]
+    (i,) = reals("i")
+    assert show(Sum(n, lambda k: Sum(k, lambda j: f(j) * k * i))) == "Σ_{j<n} Σ_{k<j} f(k)·j·i"
