@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.em import Floats
 from numeric.pcfg.graph import Graph, Ints
-from numeric.pcfg.wide import ZERO, Wide, kernel, log, normal, over, plus, times
+from numeric.pcfg.wide import ZERO, Wide, kernel, normal, plus, times
 
 Words = NDArray[np.int32]
 

@@ -38,12 +38,12 @@ def edge_weights(g: Graph, factors: Wide, nu: Wide, rest: Wide, best: bool) -> W
             k = (g.source[e] - first - n) * n + g.target[e] - first
             paths[k] = plus(paths[k], w[e], best)
             e += 1
-        _close(paths, nu[first + n : first + 2 * n], rest[first : first + n], best)
+        close(paths, nu[first + n : first + 2 * n], rest[first : first + n], best)
     return w
 
 
 @kernel
-def _close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
+def close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
     """Turn a[s·n + t], the edges from s to t, into all paths: 1 + a + a² + …, by elimination."""
     n = len(nu)
     for k in range(n):

@@ -1,18 +1,31 @@
 """Run the chart over sentences. This serves any grammar, at any range."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from numeric.em import Floats
 from numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
-from numeric.pcfg.graph import Graph, Ints, Layout
-from numeric.pcfg.weighted import Weighted, gather
+from numeric.pcfg.graph import Graph, Index, Ints, Layout
+from numeric.pcfg.weighted import Weighted
 from numeric.pcfg.wide import ZERO, Wide, kernel, log, over, plus, widened
+
+
+class Part(NamedTuple):
+    """Each ln p(x), and terms of Σ_x c(x) · ∂ ln p(x) / ∂factor with their factors' numbers."""
+
+    logs: Floats
+    slopes: Sequence[tuple[Index, Wide]] = ()
+    doubt: float = -np.inf  # from `dense` alone: log₂ of its largest c(x) · α
 
 
 def workspace(known: Layout, n: int) -> tuple[Row, Kept]:
     """Room for the inside pass over up to n words. Pages that it never reaches cost nothing."""
     g = known.graph
-    kept = Kept(np.empty(_kept_size(known, n), complex), np.zeros((n + 1, len(g.rights) + 1), np.intp))
+    kept = Kept(
+        np.empty(_kept_size(known, n), complex), np.zeros((n + 1, len(g.rights) + 1), np.intp)
+    )
     return new_row(len(g.entry), n), kept
 
 
@@ -25,29 +38,24 @@ def bytes_needed(known: Layout, n: int) -> int:
     return 32 * (_kept_size(known, n) + len(known.graph.entry) * n)
 
 
-def run(weighted: Weighted, ids: Words, spans: Ints, c: Floats | None) -> tuple[Floats, Wide]:
-    """ln p(x) for each x = ids[start:stop], longest first, and Σ c(x) · ∂ ln p(x) / ∂factor."""
+def run(weighted: Weighted, ids: Words, spans: Ints, c: Floats | None) -> Part:
+    """Parse each x = ids[start:stop], the longest first. Without weights c, find no slopes."""
     g, w, start = weighted.layout.graph, weighted.w, weighted.start
     n = int(spans[0, 1] - spans[0, 0])
-    row, kept = workspace(weighted.layout, n)
-    empty = weighted.epsilon[start]
+    task = g, w, start, weighted.epsilon[start], ids, spans, *workspace(weighted.layout, n)
     if c is None:
-        return _likelihoods(g, w, start, empty, ids, spans, row, kept), np.empty(0, complex)
-    edges, slopes = np.full(len(w), ZERO), np.full(len(weighted.factors), ZERO)
-    outer = new_row(len(g.entry), n), np.empty_like(kept.beta), edges
-    logs, slope = _slopes(g, w, start, empty, ids, spans, row, kept, widened(c), *outer)
-    slopes[start - len(g.entry)] = slope
-    gather(slopes, g.factor, edges)
-    return logs, slopes
+        return Part(_likelihoods(*task))
+    edges = np.full(len(w), ZERO)
+    alphas = np.empty(_kept_size(weighted.layout, n), complex)
+    logs, empty = _slopes(*task, widened(c), new_row(len(g.entry), n), alphas, edges)
+    epsilon = np.array([len(weighted.layout.events) + 1 + start], np.uint32)
+    return Part(logs, [(g.factor, edges), (epsilon, np.array([empty]))])
 
 
 @kernel
 def _likelihood(
     g: Graph, w: Wide, start: int, empty: complex, words: Words, row: Row, kept: Kept
 ) -> complex:
-    for word in words:
-        if word < 0:
-            return ZERO
     inside(g, w, words, row, kept, np.bool_(False))
     return row.value[start, len(words)] if len(words) else empty
 

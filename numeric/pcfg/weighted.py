@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formal.models import PCFG, ModelError, TooLargeError
-from numeric.em import Floats
-from numeric.pcfg.chart import Kept, Row, new_row, outside_cell
+from formal.models import PCFG
+from numeric.pcfg.chart import Kept, Row, outside_cell
 from numeric.pcfg.cycles import LEAK, edge_weights, with_empties
 from numeric.pcfg.graph import Index, Layout, layout
-from numeric.pcfg.wide import ONE, ZERO, Wide, kernel, narrowed, normal, plus, times, widened
+from numeric.pcfg.wide import ONE, ZERO, Wide, kernel, normal, plus, times, widened
 
 # In the search for the best tree each rule costs this much more, so that a cycle never ties.
 TOLL = 1 - 2.0**-44
@@ -39,7 +38,7 @@ def for_best(model: PCFG) -> Weighted:
 def _weighted(model: PCFG, best: bool) -> Weighted:
     known = model.q.events.prepared(layout)
     g, size = known.graph, len(known.graph.entry)
-    factors = np.concatenate([widened(model.q.floats), [ONE], np.full(size, ZERO)])
+    factors = np.concatenate([model.prepared(_wide_q), [ONE], np.full(size, ZERO)])
     if best:
         factors.real[: len(known.events)] *= TOLL
     if known.empty is None:
@@ -62,18 +61,26 @@ def gather(sums: Wide, places: Index, terms: Wide) -> None:
         sums[places[k]] = normal(plus(sums[places[k]], terms[k]))
 
 
-def rule_counts(weighted: Weighted, slopes: Wide) -> Wide:
+def rule_counts(model: PCFG, slopes: Wide) -> Wide:
     """q · ∂/∂q for each rule, given ∂/∂factor: what depends on ε depends on q through it."""
-    known, rules = weighted.layout, len(weighted.layout.events)
+    known, rules = model.q.events.prepared(layout), len(model.q)
     if known.empty is not None:
+        weighted = model.prepared(for_sums)
         g, edges = known.graph, np.full(len(weighted.w), ZERO)
-        ends = np.ones(len(g.entry), np.intp)
+        ends, none = np.ones(len(g.entry), np.intp), _nothing_kept(known)
         row = Row(weighted.epsilon[:, None].copy(), ends)
         outer = Row(slopes[rules + 1 :, None].copy(), ends.copy())
-        none = _nothing_kept(known)
         outside_cell(g, weighted.w, row, outer, 0, none, none.beta, edges)
         gather(slopes, g.factor, edges)
-    q, slopes = weighted.factors[:rules], slopes[:rules]
-    slopes.real *= q.real
-    slopes.imag += q.imag
-    return np.where(q.real == 0, ZERO, slopes)
+    return _products(model.prepared(_wide_q), slopes)
+
+
+def _wide_q(model: PCFG) -> Wide:
+    return widened(model.q.floats)
+
+
+@kernel
+def _products(q: Wide, slopes: Wide) -> Wide:
+    for k in range(len(q)):
+        slopes[k] = normal(times(q[k], slopes[k])) if q[k].real else ZERO
+    return slopes[: len(q)]

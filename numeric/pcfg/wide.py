@@ -62,10 +62,11 @@ def ratio(a: complex, b: complex) -> float:
     return a.real / b.real * power(min(a.imag - b.imag, 1000.0))
 
 
-def widened(floats: Floats) -> Wide:
+def widened(floats: Floats, shift: int = 0) -> Wide:
+    """floats · 2^shift."""
     wide = np.empty(floats.shape, dtype=complex)
-    wide.real, wide.imag = np.frexp(floats)
-    wide[floats == 0] = ZERO
+    wide.real, exponents = np.frexp(floats)
+    wide.imag = np.where(floats == 0, ZERO.imag, exponents + shift)
     return wide
 
 

@@ -1,0 +1,121 @@
+"""A dense grammar as matrices: one whose rules are A → B C, A → B and A → word."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formal.models import PCFG, Events, Word
+from formal.models.events import numbering
+from numeric.em import Floats
+from numeric.pcfg.chart import Words
+from numeric.pcfg.cycles import LEAK, close
+from numeric.pcfg.graph import Index, Ints, layout
+from numeric.pcfg.wide import ONE, narrowed, widened
+
+LIFT = 256  # `dense` keeps its numbers near 2^LIFT, not 1, to have more room below them
+MIN_RULES = 200  # binary ones
+MAX_EMPTINESS = 12  # entries of the matrices for each binary rule
+
+
+class Block(NamedTuple):
+    """`rules[B·|right| + C, A]` numbers A → B C, for these ranges of symbols B and C."""
+
+    left: slice
+    right: slice
+    rules: Index
+
+
+class Blocks(NamedTuple):
+    """Tables of rule numbers, in which the number of rules stands for no rule.
+
+    Symbols that can only span several words come first, and those that can only span one last.
+    """
+
+    symbols: dict[object, int]
+    parents: Ints  # the left sides of binary rules
+    binary: dict[
+        tuple[bool, bool], Block
+    ]  # by whether each child spans one word; or just one block
+    unary: Index  # [B, A] for A → B
+    lexical: Index  # [word, A]
+
+
+class Matrices(NamedTuple):
+    """The probabilities in the shapes of `blocks`. `chains[B, A]` is 2^LIFT · Σ p(A → … → B)."""
+
+    blocks: Blocks
+    start: int
+    binary: dict[tuple[bool, bool], Floats]
+    chains: Floats
+    lexical: Floats
+
+
+def blocks(events: Events) -> Blocks | None:
+    """The tables, or None for a grammar that has other rules or would leave them mostly empty."""
+    known, none, size = events.prepared(layout), len(events), len(events.rows)
+    codes = numbering(events.rows) | {Word(word): ~v for word, v in known.words.items()}
+    sides = {right: [codes[s] for s in right] for right in {e[0] for e in known.events}}
+    if not all(len(side) == 1 or (len(side) == 2 and min(side) >= 0) for side in sides.values()):
+        return None
+    padded = {right: (*side, -1)[:2] for right, side in sides.items()}
+    b, c = np.array([padded[right] for right, _ in known.events]).T
+    a, rule = np.repeat(np.arange(size), events.sizes), np.arange(none)
+    binary, lexical, unary = c >= 0, b < 0, (b >= 0) & (c < 0)
+    long, short = (_above(a[kind], a[unary], b[unary], size) for kind in (binary, lexical))
+    order = np.argsort(1 * short - long, kind="stable")
+    place = np.argsort(order)
+    a, parents = place[a], np.unique(place[a[binary]])
+    many, one = slice(0, size - int((short & ~long).sum())), slice(int((long & ~short).sum()), size)
+    ranges = {
+        (x, y): ([many, one][x], [many, one][y]) for x in (False, True) for y in (False, True)
+    }
+    if many.stop * (many.stop + 2 * (size - one.start)) >= size * size:
+        ranges = {(False, False): (slice(0, size), slice(0, size))}
+    enough = binary.sum() >= max(MIN_RULES, len(parents) * size * size / MAX_EMPTINESS)
+    if not enough or size * len(known.words) > 10 * MAX_EMPTINESS * none:
+        return None
+    cube = np.full((size, size, len(parents)), none, np.uint32)
+    cube[place[b[binary]], place[c[binary]], np.searchsorted(parents, a[binary])] = rule[binary]
+    units, words = (np.full((n, size), none, np.uint32) for n in (size, len(known.words)))
+    units[place[b[unary]], a[unary]], words[~b[lexical], a[lexical]] = rule[unary], rule[lexical]
+    parts = {key: Block(*r, cube[r].reshape(-1, len(parents))) for key, r in ranges.items()}
+    return Blocks(dict(zip(events.rows, place.tolist(), strict=True)), parents, parts, units, words)
+
+
+def _above(seeds: Ints, left: Ints, right: Ints, size: int) -> NDArray[np.bool_]:
+    """For each symbol, whether steps left → right lead from it to a seed."""
+    found = np.bincount(seeds, minlength=size) > 0
+    while len(new := left[found[right] & ~found[left]]):
+        found[new] = True
+    return found
+
+
+def matrices(model: PCFG) -> Matrices | None:
+    tables = model.q.events.prepared(blocks)
+    if tables is None:
+        return None
+    q, size = np.append(model.q.floats, 0), len(tables.symbols)
+    others = q.copy()
+    others[tables.unary] = 0
+    rest = np.empty(size)
+    rest[list(tables.symbols.values())] = np.add.reduceat(others, model.q.events.offsets[:-1])
+    chains = widened(q[tables.unary])
+    close(chains.ravel(), np.full(size, ONE), np.where(rest > 0, widened(rest), LEAK), False)
+    binary = {key: q[block.rules] for key, block in tables.binary.items()}
+    start = tables.symbols[model.start]
+    return Matrices(tables, start, binary, narrowed(chains, -LIFT), q[tables.lexical])
+
+
+def can_occur(model: PCFG, m: Matrices, words: Words) -> NDArray[np.bool_]:
+    """False for rows that have no count for a plain reason: no way to the words, or from the start."""
+    tables, positive = m.blocks, np.append(model.q.floats > 0, False)
+    seeds = np.union1d(tables.parents, np.flatnonzero(m.lexical[np.unique(words)].any(axis=0)))
+    right, left = np.nonzero(positive[tables.unary])
+    fertile, below = _above(seeds, left, right, len(m.chains)), positive[tables.unary]
+    for key, block in tables.binary.items():
+        used = (m.binary[key] > 0).reshape(len(below[block.left]), len(below[block.right]), -1)
+        below[block.left, tables.parents] |= used.any(axis=1)
+        below[block.right, tables.parents] |= used.any(axis=0)
+    reached = _above(np.array([m.start]), *np.nonzero(below), len(below))
+    return (fertile & reached)[list(tables.symbols.values())]

@@ -1,0 +1,112 @@
+"""Share a corpus out between the two passes and between threads, and add up what they find."""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from formal.models import PCFG, Corpus, TooLargeError
+from numeric.em import Floats
+from numeric.pcfg import dense, sparse
+from numeric.pcfg.blocks import Matrices, can_occur, matrices
+from numeric.pcfg.chart import Words
+from numeric.pcfg.graph import Ints, Layout, layout
+from numeric.pcfg.weighted import for_sums, gather, rule_counts
+from numeric.pcfg.wide import ZERO
+from numeric.threads import in_order
+
+MAX_WORDS = 5_000
+MAX_BYTES = 2 * 10**9
+# Work is counted in the sparse pass's multiplications.
+_BATCH = 30_000_000  # worth a thread
+_WIDTH = 100_000  # what the dense pass spends on calling numpy, for each width
+
+
+def words_of(known: Layout, corpus: Corpus) -> Words:
+    """The words in the grammar's numbers, with −1 for others. No sentence may be too long."""
+    lengths = np.diff(corpus.encoded.offsets)
+    n = int(lengths.max(initial=0))
+    if n > MAX_WORDS or sparse.bytes_needed(known, n) > MAX_BYTES:
+        most = max(k for k in range(MAX_WORDS + 1) if sparse.bytes_needed(known, k) <= MAX_BYTES)
+        raise TooLargeError(
+            f"{corpus.name(int(lengths.argmax()))} has {n:,} words, and this grammar parses at most"
+            f" {most:,} (the limits are {MAX_WORDS:,} words and a chart of {MAX_BYTES / 1e9:g} GB):"
+            " split the text into sentences"
+        )
+    return corpus.numbered(known.words)
+
+
+class Sums:
+    """ln p(x) for each sentence and, if `counting`, Σ_x c(x) · χ_x for each rule."""
+
+    def __init__(self, model: PCFG, corpus: Corpus, *, counting: bool) -> None:
+        self.model, self.known = model, model.q.events.prepared(layout)
+        self.ids, offsets = words_of(self.known, corpus), corpus.encoded.offsets
+        self.spans = np.column_stack([offsets[:-1], offsets[1:]])
+        self.c = corpus.float_weights if counting else None
+        self.logs = np.full(len(corpus), -np.inf)
+        lengths = offsets[1:] - offsets[:-1]
+        order = np.argsort(-lengths, kind="stable")
+        if self.ids.min(initial=0) < 0:
+            strange = np.searchsorted(offsets, np.flatnonzero(self.ids < 0), side="right") - 1
+            order = order[~np.isin(order, strange)]
+        n, g = lengths[order] + 1.0, self.known.graph
+        work = n * n * (n / 6 * len(g.pair) + int(g.edges[len(g.entry)]) / 2)
+        worthwhile = len(n) and n[-1] > 1 and work.sum() > _WIDTH * n[0]
+        m = model.prepared(matrices) if worthwhile else None
+        self.fast = True
+        if m is not None:
+            size = len(m.chains)
+            words = min(max(256, 10**6 // size**2), MAX_BYTES // (32 * size * n[0]))
+            if words >= min(n[0], 256):
+                with _one_blas_thread():
+                    doubt = self._add_up(m, _batches(order, n, words))
+                if not counting or self._is_sure(m, doubt):
+                    return
+                self.fast = False
+        self._add_up(None, _batches(order, work, max(_BATCH, 100 * len(g.factor))))
+
+    def _run(self, m: Matrices | None, batch: Ints) -> sparse.Part:
+        sentences = self.ids, self.spans[batch], None if self.c is None else self.c[batch]
+        part = m and dense.run(m, *sentences)
+        self.fast &= m is None or part is not None
+        return part or sparse.run(self.model.prepared(for_sums), *sentences)
+
+    def _add_up(self, m: Matrices | None, batches: list[Ints]) -> float:
+        """Fill `logs` and `counts`, adding in a fixed order. Gives the largest doubt."""
+        factors = len(self.known.events) + 1 + len(self.known.graph.entry)
+        slopes, doubt = np.full(0 if self.c is None else factors, ZERO), -np.inf
+        for batch, part in zip(batches, in_order(partial(self._run, m), batches), strict=True):
+            self.logs[batch], doubt = part.logs, max(doubt, part.doubt)
+            for places, terms in part.slopes:
+                gather(slopes, places, terms)
+        if self.c is not None:
+            self.counts = rule_counts(self.model, slopes)
+        return doubt
+
+    def _is_sure(self, m: Matrices, doubt: float) -> bool:
+        """Whether each row has counts far above what underflow can have taken, or cannot occur."""
+        tops = np.maximum.reduceat(self.counts.imag, self.model.q.events.offsets[:-1])
+        starved = tops < doubt - dense.MAX_DOUBT
+        if self.logs.min() == -np.inf or not starved.any():
+            return True
+        return not can_occur(self.model, m, self.ids)[starved].any()
+
+
+def _batches(order: Ints, work: Floats, size: float) -> list[Ints]:
+    """Cut the sentences into runs of about `size` work. The machine plays no part in this."""
+    if work.sum() <= size:
+        return [order] if len(order) else []
+    return np.split(order, np.flatnonzero(np.diff((np.cumsum(work) - work) // size)) + 1)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _one_blas_thread() -> Any:
+    """A matrix product's rounding depends on how many threads share it."""
+    return _blas().limit(limits=1, user_api="blas")
