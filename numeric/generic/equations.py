@@ -4,14 +4,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from numeric.components import Ints, components
 from numeric.em import Floats
 from numeric.generic.newton import EPSILON, diverges, newton
-
-Ints = NDArray[np.intp]
 
 
 class Stage(NamedTuple):
@@ -43,7 +39,8 @@ class Equations:
 
     def __init__(self, size: int, head: Ints, term: Ints, factor: Ints) -> None:
         self.size, self.head, self.term, self.factor = size, head, term, factor
-        rank = _ranks(size, head[term], factor)
+        part, ranks = components(size, head[term], factor)
+        rank = ranks[part]
         terms = np.lexsort((head, rank[head]))
         place = np.argsort(terms)[term]
         factors = np.argsort(place, kind="stable")
@@ -76,29 +73,6 @@ class Equations:
             for unknowns, terms in _maximise(stage, log_c, x):
                 chosen.update(zip(unknowns.tolist(), terms.tolist(), strict=True))
         return x, chosen
-
-
-def _ranks(size: int, above: Ints, below: Ints) -> Ints:
-    """Twice the height of each unknown's strongly connected component, plus 1 if it is a cycle."""
-    graph = coo_array((np.ones(len(above)), (above, below)), shape=(size, size)).tocsr()
-    count, part = connected_components(graph, connection="strong")
-    above, below = part[above].astype(np.intp), part[below]
-    rank = np.zeros(count, dtype=np.intp)
-    rank[above[above == below]] = 1
-    edges = np.flatnonzero(above != below)
-    edges = edges[np.argsort(below[edges], kind="stable")]
-    above, firsts = above[edges], np.searchsorted(below[edges], np.arange(count + 1))
-    waiting = np.bincount(above, minlength=count)
-    ready, height = np.flatnonzero(waiting == 0), 0
-    while len(ready):
-        rank[ready] += 2 * height
-        sizes = firsts[ready + 1] - firsts[ready]
-        served = above[
-            np.repeat(firsts[ready + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        ]
-        np.subtract.at(waiting, served, 1)
-        ready, height = np.unique(served[waiting[served] == 0]), height + 1
-    return rank[part]  # type: ignore[no-any-return]
 
 
 def _maximise(stage: Stage, log_c: Floats, x: Floats) -> list[tuple[Ints, Ints]]:

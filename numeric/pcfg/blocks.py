@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from formal.models import PCFG, Events, Word
 from formal.models.events import numbering
+from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg.chart import Words
 from numeric.pcfg.cycles import LEAK, close
-from numeric.pcfg.graph import Index, Ints, layout
+from numeric.pcfg.graph import Index, layout
 from numeric.pcfg.wide import ONE, narrowed, widened
 
 LIFT = 256  # `dense` keeps its numbers near 2^LIFT, not 1, to have more room below them
@@ -108,7 +109,7 @@ def matrices(model: PCFG) -> Matrices | None:
 
 
 def can_occur(model: PCFG, m: Matrices, words: Words) -> NDArray[np.bool_]:
-    """False for rows that have no count for a plain reason: no way to the words, or from the start."""
+    """False for each row whose symbol leads to none of the words, or is not below the start."""
     tables, positive = m.blocks, np.append(model.q.floats > 0, False)
     seeds = np.union1d(tables.parents, np.flatnonzero(m.lexical[np.unique(words)].any(axis=0)))
     right, left = np.nonzero(positive[tables.unary])
@@ -117,5 +118,6 @@ def can_occur(model: PCFG, m: Matrices, words: Words) -> NDArray[np.bool_]:
         used = (m.binary[key] > 0).reshape(len(below[block.left]), len(below[block.right]), -1)
         below[block.left, tables.parents] |= used.any(axis=1)
         below[block.right, tables.parents] |= used.any(axis=0)
-    reached = _above(np.array([m.start]), *np.nonzero(below), len(below))
+    child, parent = np.nonzero(below)
+    reached = _above(np.array([m.start]), child, parent, len(below))
     return (fertile & reached)[list(tables.symbols.values())]

@@ -9,21 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.pcfg.graph import Graph, Ints
-from numeric.pcfg.wide import ZERO, Wide, kernel, normal, plus, times
+from numeric.components import Ints
+from numeric.pcfg.graph import Graph
+from numeric.pcfg.wide import SUMS, ZERO, Wide, inner, join, kernel, normal, plus, times
 
 Words = NDArray[np.int32]
 
 
 class Row(NamedTuple):
-    """`value[node, j]` is the weight of the span that ends at j, and is zero from `end[node]` on."""
+    """`value[node, j]` weighs the span that ends at j. It is zero from j = `end[node]` on."""
 
     value: Wide
     end: Ints
 
 
 class Kept(NamedTuple):
-    """β of right half r over k…k + 1, k…k + 2 and so on is `beta[first[k, r] : first[k, r + 1]]`."""
+    """β of right half r over k…k + 1, k…k + 2, … is `beta[first[k, r] : first[k, r + 1]]`."""
 
     beta: Wide
     first: Ints
@@ -33,7 +34,7 @@ def new_row(nodes: int, length: int) -> Row:
     return Row(np.full((nodes, length + 1), ZERO), np.zeros(nodes, np.intp))
 
 
-@kernel
+@inner
 def clear(row: Row) -> None:
     for node in range(len(row.end)):
         for j in range(row.end[node]):
@@ -41,7 +42,7 @@ def clear(row: Row) -> None:
         row.end[node] = 0
 
 
-@kernel
+@inner
 def inside_cell(g: Graph, w: Wide, row: Row, j: int, kept: Kept, stop: int, best: bool) -> None:
     """Finish each β that ends at j. Pass it along its edges, and on to pairs that end by `stop`."""
     value, end = row
@@ -52,14 +53,14 @@ def inside_cell(g: Graph, w: Wide, row: Row, j: int, kept: Kept, stop: int, best
         beta = value[node, j] = normal(value[node, j])
         for e in range(g.edges[node], g.edges[node + 1]):
             t = g.target[e]
-            value[t, j] = plus(value[t, j], times(w[e], beta), best)
+            value[t, j] = join(value[t, j], times(w[e], beta), best)
             end[t] = max(end[t], j + 1)
         for p in range(g.pairs[node], g.pairs[node + 1]):
             t, r = g.pair[p], g.right[p]
             size = min(first[r + 1] - first[r], stop - j)
             for d in range(size):
                 k, s = np.uint64(j + 1 + d), np.uint64(first[r] + d)
-                value[t, k] = plus(value[t, k], times(beta, kept.beta[s]), best)
+                value[t, k] = join(value[t, k], times(beta, kept.beta[s]), best)
             end[t] = max(end[t], (j + 1 + size) * (size > 0))
 
 
@@ -92,7 +93,7 @@ def outside_cell(
             slopes[e] = plus(slopes[e], times(value[g.target[e], j], row.value[g.source[e], j]))
 
 
-@kernel
+@inner
 def inside_row(
     g: Graph, w: Wide, word: int, row: Row, i: int, kept: Kept, stop: int, best: bool
 ) -> None:
@@ -105,7 +106,7 @@ def inside_row(
         inside_cell(g, w, row, j, kept, stop, best)
 
 
-@kernel
+@inner
 def inside(g: Graph, w: Wide, words: Words, row: Row, kept: Kept, best: bool) -> None:
     """Fill `kept`, and leave the first row in `row`."""
     n, used = len(words), 0
@@ -121,7 +122,7 @@ def inside(g: Graph, w: Wide, words: Words, row: Row, kept: Kept, best: bool) ->
             kept.first[i, r + 1] = used
 
 
-@kernel
+@inner
 def outside(
     g: Graph, w: Wide, words: Words, row: Row, outer: Row, kept: Kept, alphas: Wide, slopes: Wide
 ) -> None:
@@ -131,7 +132,7 @@ def outside(
         alphas[s] = ZERO
     for i in range(n):
         if i:
-            inside_row(g, w, words[i], row, i, kept, n, np.bool_(False))
+            inside_row(g, w, words[i], row, i, kept, n, SUMS)
         for r in range(len(g.rights) * (i > 0)):
             for d in range(kept.first[i, r + 1] - kept.first[i, r]):
                 if row.value[g.rights[r], i + 1 + d].real != 0:

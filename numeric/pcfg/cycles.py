@@ -10,7 +10,20 @@ import numpy as np
 
 from numeric.pcfg.chart import Kept, Row, inside_cell
 from numeric.pcfg.graph import Graph
-from numeric.pcfg.wide import ONE, ZERO, Wide, kernel, normal, over, plus, ratio, times
+from numeric.pcfg.wide import (
+    ONE,
+    ZERO,
+    Wide,
+    index,
+    inner,
+    join,
+    kernel,
+    normal,
+    over,
+    plus,
+    ratio,
+    times,
+)
 
 # Each node loses this share of ν, so that a cycle with no way out has a finite sum too.
 LEAK = complex(0.5, -100_000)
@@ -28,15 +41,15 @@ def edge_weights(g: Graph, factors: Wide, nu: Wide, rest: Wide, best: bool) -> W
         if e < g.edges[-1]:
             inflow = times(w[e], nu[g.source[e]]) if g.source[e] < len(nu) else w[e]
             rest[g.target[e]] = plus(rest[g.target[e]], inflow)
-    e = np.intp(g.edges[-1])
+    e = index(g.edges[-1])
     for c in range(len(g.cycles)):
-        first, n = np.intp(g.cycles[c, 0]), np.intp(g.cycles[c, 1])
+        first, n = index(g.cycles[c, 0]), index(g.cycles[c, 1])
         paths = w[g.edges[first] : g.edges[first + n]]
         for k in range(n * n):
             paths[k] = ZERO
         while e < len(w) and g.target[e] < first + n:
             k = (g.source[e] - first - n) * n + g.target[e] - first
-            paths[k] = plus(paths[k], w[e], best)
+            paths[k] = join(paths[k], w[e], best)
             e += 1
         close(paths, nu[first + n : first + 2 * n], rest[first : first + n], best)
     return w
@@ -62,12 +75,12 @@ def close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
                 into = a[s * n + k]
                 a[s * n + k] = ZERO
                 for t in range(n):
-                    a[s * n + t] = plus(a[s * n + t], times(into, a[k * n + t]), best)
+                    a[s * n + t] = join(a[s * n + t], times(into, a[k * n + t]), best)
     for k in range(n * n):
         a[k] = normal(a[k])
 
 
-@kernel
+@inner
 def _products(g: Graph, x: Wide, leaking: Wide) -> Wide:
     """At each pair's entry x(left) · x(right), and at each node's entry what leaks from it."""
     found = np.full(len(x), ZERO)
@@ -79,11 +92,11 @@ def _products(g: Graph, x: Wide, leaking: Wide) -> Wide:
     return found
 
 
-@kernel
+@inner
 def _solved(g: Graph, w: Wide, b: Wide, none: Kept, best: bool) -> Wide:
     """The x with x = b + Σ_edges weight · x(source), in place of b."""
     row = Row(b.reshape((-1, 1)), np.ones(len(b), np.intp))
-    inside_cell(g, w, row, np.intp(0), none, np.intp(0), best)
+    inside_cell(g, w, row, index(0), none, index(0), best)
     return b
 
 
@@ -114,7 +127,7 @@ def with_empties(g: Graph, factors: Wide, empty: int, none: Kept, best: bool) ->
         residual = _products(g, delta, delta)
         for node in range(size):
             moving |= ratio(delta[node], epsilon[node]) > 2.0**-56
-            epsilon[node] = normal(plus(epsilon[node], delta[node], best))
+            epsilon[node] = normal(join(epsilon[node], delta[node], best))
     for e in range(len(w)):
         if slow[e] > MAX_SLOW_STEPS and not best:
             w[e] = complex(np.nan, 0)

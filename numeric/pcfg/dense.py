@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg.blocks import LIFT, Matrices
 from numeric.pcfg.chart import Words
-from numeric.pcfg.graph import Index, Ints
+from numeric.pcfg.graph import Index
 from numeric.pcfg.sparse import Part
 from numeric.pcfg.wide import widened
 
@@ -69,7 +70,7 @@ class Chart:
         return np.log(p) + (self.unit[self.roots] + exponent) * math.log(2)  # type: ignore[no-any-return]
 
     def outside(self, c: Floats) -> tuple[list[tuple[Index, Floats]], float]:
-        """2^(3·LIFT) · Σ c(x) · ∂ ln p(x) / ∂q for each table of rules, and the largest α in bits."""
+        """2^(3·LIFT) · Σ c(x) · ∂ ln p(x) / ∂q for each table of rules; log₂ of the largest α."""
         m, tables, beta = self.m, self.m.blocks, self.beta
         alpha, root, peaks = np.zeros(beta.shape), (*self.roots, m.start), []
         alpha[root] = c * 2.0 ** (3 * LIFT) / beta[root]
@@ -98,7 +99,7 @@ class Chart:
 def _pairs(left: Floats, right: Floats) -> Floats:
     """Σ_k left[span, k, B] · right[span, k, C], flat over B and C."""
     pairs = np.einsum("skb,skc->sbc", left, right) if left.shape[1] == 1 else left.mT @ right
-    return pairs.reshape(len(pairs), -1)  # type: ignore[no-any-return]
+    return pairs.reshape(len(pairs), -1)
 
 
 @np.errstate(all="ignore")

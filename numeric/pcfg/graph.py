@@ -11,22 +11,19 @@ so that edges lead forwards. For that, each node of a cycle gets an *entry* that
 comes from outside the cycle, and edges from all entries that weigh the sums over all paths.
 """
 
-import graphlib
 from collections import defaultdict
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from formal.models import Event, Events, Word
 from formal.models.events import numbering
 from formal.models.grammar import productive
+from numeric.components import Ints, components
 
 Index = NDArray[np.uint32]
-Ints = NDArray[np.intp]
 
 
 class Graph(NamedTuple):
@@ -116,39 +113,19 @@ def _nullable(empty: int, pairs: Any, lefts: list[int], sides: list[int]) -> set
     return {node for node, _, _ in productive(rules)}
 
 
-def _components(size: int, source: Ints, target: Ints) -> list[Ints]:
-    """The strongly connected components that these edges touch, sources before targets."""
-    if not len(source):
-        return []
-    matrix = coo_array((np.ones(len(source)), (source, target)), shape=(size, size))
-    labels = connected_components(matrix, connection="strong")[1]
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels)))
-    order: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
-    for s, t in zip(labels[source].tolist(), labels[target].tolist(), strict=True):
-        order.add(t, *[s] * (s != t))
-    return [members[label] for label in order.static_order()]
-
-
 def _numbered(size: int, source: Ints, target: Ints) -> tuple[Ints, Ints, Ints]:
     """Each node's new number, the entry of each new number, and the cycles."""
-    fed = np.bincount(target, minlength=size) > 0
-    inner = (source >= 0) & fed[np.maximum(source, 0)]
-    looping = set(source[source == target].tolist())
-    place, cycles = np.full(size, -1), []
-    end = size - int(fed.sum())
-    place[~fed] = np.arange(end)
-    for part in [*_components(size, source[inner], target[inner]), None]:
-        if part is None:
-            part = np.flatnonzero(place < 0)
-        elif len(part) > 1 or part[0] in looping:
-            cycles.append((end, len(part)))
-            end += len(part)
-        place[part] = np.arange(end, end + len(part))
-        end += len(part)
-    entry = np.arange(end)
-    for first, length in cycles:
-        entry[first + length : first + 2 * length] -= length
-    return place, entry, np.array(cycles, dtype=np.intp).reshape(-1, 2)
+    part, rank = components(size, target[source >= 0], source[source >= 0])
+    order = np.lexsort((part, rank[part]))
+    firsts = np.flatnonzero(np.diff(part[order], prepend=-1))
+    sizes = np.diff(firsts, append=size)
+    entries = sizes * (rank[part[order[firsts]]] % 2)
+    before = np.cumsum(entries)
+    numbers = np.arange(size) + np.repeat(before, sizes)
+    entry = np.arange(size + before[-1])
+    entry[numbers] -= np.repeat(entries, sizes)
+    cycles = np.column_stack([firsts + before - entries, sizes])[entries > 0]
+    return numbers[np.argsort(order)], entry, cycles
 
 
 def _edges(edges: Ints, place: Ints, entry: Ints, one: int) -> Ints:

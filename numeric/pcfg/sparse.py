@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
-from numeric.pcfg.graph import Graph, Index, Ints, Layout
+from numeric.pcfg.graph import Graph, Index, Layout
 from numeric.pcfg.weighted import Weighted
-from numeric.pcfg.wide import ZERO, Wide, kernel, log, over, plus, widened
+from numeric.pcfg.wide import SUMS, ZERO, Wide, inner, kernel, log, over, plus, widened
 
 
 class Part(NamedTuple):
@@ -52,11 +53,11 @@ def run(weighted: Weighted, ids: Words, spans: Ints, c: Floats | None) -> Part:
     return Part(logs, [(g.factor, edges), (epsilon, np.array([empty]))])
 
 
-@kernel
+@inner
 def _likelihood(
     g: Graph, w: Wide, start: int, empty: complex, words: Words, row: Row, kept: Kept
 ) -> complex:
-    inside(g, w, words, row, kept, np.bool_(False))
+    inside(g, w, words, row, kept, SUMS)
     return row.value[start, len(words)] if len(words) else empty
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from formal.models import PCFG, Corpus, TooLargeError
+from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg import dense, sparse
 from numeric.pcfg.blocks import Matrices, can_occur, matrices
 from numeric.pcfg.chart import Words
-from numeric.pcfg.graph import Ints, Layout, layout
+from numeric.pcfg.graph import Layout, layout
 from numeric.pcfg.weighted import for_sums, gather, rule_counts
 from numeric.pcfg.wide import ZERO
 from numeric.threads import in_order
@@ -20,6 +21,7 @@ MAX_BYTES = 2 * 10**9
 # Work is counted in the sparse pass's multiplications.
 _BATCH = 30_000_000  # worth a thread
 _WIDTH = 100_000  # what the dense pass spends on calling numpy, for each width
+_PAIRS = 300_000  # products β(B) · β(C) that the dense pass can hold in the cache
 
 
 def words_of(known: Layout, corpus: Corpus) -> Words:
@@ -45,31 +47,40 @@ class Sums:
         self.spans = np.column_stack([offsets[:-1], offsets[1:]])
         self.c = corpus.float_weights if counting else None
         self.logs = np.full(len(corpus), -np.inf)
-        lengths = offsets[1:] - offsets[:-1]
-        order = np.argsort(-lengths, kind="stable")
-        if self.ids.min(initial=0) < 0:
-            strange = np.searchsorted(offsets, np.flatnonzero(self.ids < 0), side="right") - 1
-            order = order[~np.isin(order, strange)]
-        n, g = lengths[order] + 1.0, self.known.graph
+        self.fast = True
+        order = self._longest_first()
+        n, g = (offsets[1:] - offsets[:-1])[order] + 1.0, self.known.graph
         work = n * n * (n / 6 * len(g.pair) + int(g.edges[len(g.entry)]) / 2)
         worthwhile = len(n) and n[-1] > 1 and work.sum() > _WIDTH * n[0]
-        m = model.prepared(matrices) if worthwhile else None
-        self.fast = True
-        if m is not None:
-            size = len(m.chains)
-            words = min(max(256, 10**6 // size**2), MAX_BYTES // (32 * size * n[0]))
-            if words >= min(n[0], 256):
-                with _one_blas_thread():
-                    doubt = self._add_up(m, _batches(order, n, words))
-                if not counting or self._is_sure(m, doubt):
-                    return
-                self.fast = False
-        self._add_up(None, _batches(order, work, max(_BATCH, 100 * len(g.factor))))
+        if not (worthwhile and self._try_dense(order, n)):
+            self._add_up(None, _batches(order, work, max(_BATCH, 100 * len(g.factor))))
+
+    def _longest_first(self) -> Ints:
+        """The sentences that have no unknown word."""
+        starts, stops = self.spans.T
+        order = np.argsort(starts - stops, kind="stable")
+        if self.ids.min(initial=0) >= 0:
+            return order
+        return order[~np.isin(order, np.searchsorted(stops, np.flatnonzero(self.ids < 0), "right"))]
+
+    def _try_dense(self, order: Ints, lengths: Floats) -> bool:
+        m = self.model.prepared(matrices)
+        if m is None:
+            return False
+        size, room = len(m.chains), MAX_BYTES // (64 * len(m.chains) * lengths[0])
+        if room < lengths[0]:
+            return False
+        with _one_blas_thread():
+            doubt = self._add_up(m, _batches(order, lengths, min(room, 128 + _PAIRS // size**2)))
+        sure = self.c is None or self._is_sure(m, doubt)
+        self.fast &= sure
+        return sure
 
     def _run(self, m: Matrices | None, batch: Ints) -> sparse.Part:
         sentences = self.ids, self.spans[batch], None if self.c is None else self.c[batch]
         part = m and dense.run(m, *sentences)
-        self.fast &= m is None or part is not None
+        if m and not part:
+            self.fast = False
         return part or sparse.run(self.model.prepared(for_sums), *sentences)
 
     def _add_up(self, m: Matrices | None, batches: list[Ints]) -> float:

@@ -1,10 +1,8 @@
 """The best tree: the inside pass with max for +, then the way back down through the same chart."""
 
-import numpy as np
-
 from numeric.pcfg.chart import Kept, Row, Words, inside, inside_row
 from numeric.pcfg.graph import Graph
-from numeric.pcfg.wide import ZERO, Wide, kernel, ratio, times
+from numeric.pcfg.wide import BEST, ZERO, Wide, index, inner, kernel, ratio, times
 
 MAX_NODES = 5_000_000
 
@@ -13,18 +11,18 @@ MAX_NODES = 5_000_000
 def best_factors(
     g: Graph, w: Wide, epsilon: Wide, start: int, words: Words, row: Row, kept: Kept
 ) -> list[int]:
-    """The factors of the edges of a best derivation, in preorder. None if there is no derivation.
+    """The factors of the edges of a best derivation, in preorder. Empty if there is none.
 
     It stops after `MAX_NODES`: empty rules can make a tree exponentially large.
     """
-    n, best = len(words), np.bool_(True)
-    inside(g, w, words, row, kept, best)
+    n = len(words)
+    inside(g, w, words, row, kept, BEST)
     found, pending, filled = [0][:0], [(start, 0, n)], 0
     possible = _beta(epsilon, row, start, filled, n).real > 0
     while possible and len(pending) and len(found) <= MAX_NODES:
         node, i, j = pending.pop()
         if filled < i < j:
-            inside_row(g, w, words[i], row, i, kept, j, best)
+            inside_row(g, w, words[i], row, i, kept, j, BEST)
             filled = i
         left, right, k = _best_split(g, epsilon, row, kept, g.entry[node], i, j)
         if k >= 0:
@@ -33,18 +31,18 @@ def best_factors(
             continue
         e = _best_edge(g, w, epsilon, row, g.entry[node], words[i] if j == i + 1 else -1, i, j)
         if e >= 0:
-            found.append(np.intp(g.factor[e]))
+            found.append(index(g.factor[e]))
             if g.source[e] < len(g.entry):
-                pending.append((np.intp(g.source[e]), i, j))
+                pending.append((index(g.source[e]), i, j))
     return found
 
 
-@kernel
+@inner
 def _beta(epsilon: Wide, row: Row, node: int, i: int, j: int) -> complex:
     return row.value[node, j] if i < j else epsilon[node]  # type: ignore[no-any-return]
 
 
-@kernel
+@inner
 def _best_split(
     g: Graph, epsilon: Wide, row: Row, kept: Kept, entry: int, i: int, j: int
 ) -> tuple[int, int, int]:
@@ -53,10 +51,10 @@ def _best_split(
     for p in range(len(g.pair)):
         if g.pair[p] != entry:
             continue
-        left, r = np.intp(0), g.right[p]
+        left, r = 0, g.right[p]
         while g.pairs[left + 1] <= p:
             left += 1
-        right = np.intp(g.rights[r])
+        right = index(g.rights[r])
         for k in range(i, j + 1):
             s = kept.first[k, r] + j - k - 1
             second = kept.beta[s] if i < k < j and s < kept.first[k, r + 1] else ZERO
@@ -68,7 +66,7 @@ def _best_split(
     return split
 
 
-@kernel
+@inner
 def _best_edge(
     g: Graph, w: Wide, epsilon: Wide, row: Row, entry: int, word: int, i: int, j: int
 ) -> int:
@@ -76,7 +74,7 @@ def _best_edge(
     top, found = ZERO, -1
     for e in range(len(w)):
         if g.target[e] == entry:
-            source, weight = np.intp(g.source[e]), w[e]
+            source, weight = index(g.source[e]), w[e]
             if source < len(g.entry):
                 weight = times(weight, _beta(epsilon, row, source, i, j))
             elif source - len(g.entry) != word:

@@ -6,7 +6,8 @@ of products of a few normal numbers cannot leave float64's range.
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,46 +18,59 @@ from numeric.em import Floats
 F = TypeVar("F", bound=Callable[..., Any])
 Wide = NDArray[np.complex128]
 ZERO, ONE = complex(0, -1e18), complex(0.5, 1)
+# The values of `best`. They are numpy's, as numba would compile again for each literal.
+SUMS, BEST = cast(bool, np.False_), cast(bool, np.True_)
+index = cast(Callable[[Any], int], np.intp)  # makes a literal or an unsigned number a plain one
+_jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(**options)(function)  # type: ignore[no-any-return]
+    return cast(F, _jit(cache=True)(function))
 
 
-@kernel
+def inner(function: F) -> F:
+    """A function that only kernels call. Leaving out its way in from Python saves compiling it."""
+    return cast(F, _jit(no_cpython_wrapper=True)(function))
+
+
+@inner
 def power(e: float) -> float:
     """2^e for a whole e up to 1023, and 0 below 2^−1022, written straight into the exponent."""
     bits = np.float64(max(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
     return np.int64(bits << 52).view(np.float64)
 
 
-@kernel
+@inner
 def times(a: complex, b: complex) -> complex:
     return complex(a.real * b.real, a.imag + b.imag)
 
 
-@kernel
+@inner
 def over(a: complex, b: complex) -> complex:
     return normal(complex(a.real / b.real, a.imag - b.imag))
 
 
-@kernel
-def plus(a: complex, b: complex, best: bool = False) -> complex:
+@inner
+def plus(a: complex, b: complex) -> complex:
+    return join(a, b, SUMS)
+
+
+@inner
+def join(a: complex, b: complex, best: bool) -> complex:
     """a + b, or for the best tree max(a, b)."""
     e = max(a.imag, b.imag)
     x, y = a.real * power(a.imag - e), b.real * power(b.imag - e)
     return complex(max(x, y) if best else x + y, e)
 
 
-@kernel
+@inner
 def normal(a: complex) -> complex:
     e = float((np.float64(a.real).view(np.int64) >> 52 & 2047) - 1022)
     return complex(a.real * power(-e), a.imag + e) if a.real != 0 else ZERO
 
 
-@kernel
+@inner
 def ratio(a: complex, b: complex) -> float:
     """a / b as a float, for comparisons; 0 / 0 is NaN."""
     return a.real / b.real * power(min(a.imag - b.imag, 1000.0))
@@ -76,6 +90,6 @@ def narrowed(wide: Wide, shift: Any = 0) -> Floats:
     return np.ldexp(wide.real, exponents)  # type: ignore[no-any-return]
 
 
-@kernel
+@inner
 def log(a: complex) -> float:
     return np.log(2 * a.real) + (a.imag - 1) * math.log(2)  # type: ignore[no-any-return]
