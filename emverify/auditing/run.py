@@ -54,8 +54,8 @@ def audit(
         raise ValueError(f"tolerance must lie between 0 and 1, unlike {tolerance!r}")
     notes: list[str] = []
     if isinstance(models, str | os.PathLike):
-        models, own, ignored = read_trace(models)
-        log_likelihoods = own if log_likelihoods is None else log_likelihoods
+        models, stored, ignored = read_trace(models)
+        log_likelihoods = stored if log_likelihoods is None else log_likelihoods
         notes += [f"The archive's array {name!r} was not read." for name in ignored[:10]]
     corpus = Corpus.of(corpus)
     snapshots = read_snapshots(models, corpus, dtype)
@@ -72,6 +72,8 @@ def audit(
         truths = [run.truth(k, score, epsilon) for k, score in enumerate(scores)] if own else []
         reported = judge_reported(own, truths, snapshots.model, corpus) if own else ()
         steps = tuple(run.with_gain(verdict, scores, reported) for verdict in verdicts[:-1])
+    if not steps[0].ok and all(np.array_equal(x, run.values[0]) for x in run.values):
+        notes.append("All snapshots are equal: were the arrays copied when they were recorded?")
     return Audit(steps, scores, reported, snapshots.dtype.name, tuple(notes))
 
 
@@ -196,7 +198,7 @@ class _Run:
 
 def _reports_dip(reported: Any, k: int) -> bool:
     """Whether the run's own likelihood falls from snapshot k to the next."""
-    values = {}
+    values: dict[int, float] = {}
     for at in range(k, min(k + 3, len(reported))):
         if reported[at].status in ("right", "previous"):
             values.setdefault(at - (reported[at].status == "previous"), reported[at].value)

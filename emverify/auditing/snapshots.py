@@ -73,7 +73,7 @@ class Snapshots:
 
 
 def read_snapshots(models: Any, corpus: Corpus, dtype: Any) -> Snapshots:
-    """From models, or from an HMM's arrays `(start, trans, emit)` or `(start, trans, emit, end)`."""
+    """From models, or from an HMM's arrays `(start, trans, emit[, end])`."""
     given = [models] if isinstance(models, Model) else list(models)
     if len(given) < 2:
         raise ValueError(f"an audit needs at least two snapshots, but there are {len(given)}")
@@ -84,11 +84,9 @@ def read_snapshots(models: Any, corpus: Corpus, dtype: Any) -> Snapshots:
 
 def _of_models(models: Sequence[Model], dtype: Any) -> Snapshots:
     values = [_aligned(models[0], k, model) for k, model in enumerate(models)]
-    # A model forgets its arrays' type, but a float32 shows in its digits.
-    single = all(is_single(model.q.given) for model in models[1:])
-    return Snapshots(
-        models[0], values, _dtype(dtype if dtype is not None else ("f4" if single else "f8")), False
-    )
+    if dtype is None:  # a model forgets its arrays' type, but a float32 shows in its digits
+        dtype = "float32" if all(is_single(model.q.given) for model in models[1:]) else "float64"
+    return Snapshots(models[0], values, _dtype(dtype), in_arrays=False)
 
 
 def _aligned(first: Model, k: int, model: Model) -> Array:

@@ -29,7 +29,7 @@ class Comparison:
     def starved(self) -> Array:
         """Whether each entry's row has no count to speak of, so that any distribution is right."""
         totals = self.step.totals(self.step.counts + self.step.prior)
-        return ~self.step.fixed & (totals <= self.rounding.negligible)  # type: ignore[no-any-return]
+        return ~self.step.fixed & (totals <= self.rounding.negligible)
 
     @cached_property
     def exact(self) -> Array:
@@ -50,14 +50,14 @@ class Comparison:
     def differs(self, expected: Array) -> Array:
         """Where `got` is further from `expected` than rounding takes it. Starved rows never are."""
         near = abs(self.got - expected) <= self.relative * abs(expected) + self.slack
-        return ~near & ~self.starved  # type: ignore[no-any-return]
+        return ~near & ~self.starved
 
     @cached_property
     def wrong(self) -> Array:
         """The entries that are not those of the EM step."""
         proper = abs(self.step.totals(self.got) - 1) <= self.relative
         proper &= self.got >= -self.rounding.epsilon * self.rounding.longest * self.snapshots.ends
-        return self.differs(self.exact) | (self.starved & ~proper)  # type: ignore[no-any-return]
+        return self.differs(self.exact) | (self.starved & ~proper)
 
     @cached_property
     def errors(self) -> Array:

@@ -15,6 +15,7 @@ from formal.models.table import Array, objects
 
 MAX_DIGITS = 1_000_000
 _FRACTION = re.compile(r"(-?\d+)(?:/0*([1-9]\d*))?", re.ASCII)
+_DECIMAL = re.compile(r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -117,11 +118,12 @@ def read_values(data: list[Any]) -> Array:
 
 
 def _read_value(data: Any) -> Any:
-    """Other text, such as "0.25" or "1 - p", is left to the model's own reader."""
     if isinstance(data, dict):
         from emverify.files.formulas import read_formula
 
         return read_formula(data)
-    if type(data) not in (str, int, float):
-        raise ModelError(f"{shorten(repr(data))} is not a probability")
-    return read_fraction(data) if isinstance(data, str) and _FRACTION.fullmatch(data) else data
+    if isinstance(data, str) and _FRACTION.fullmatch(data):
+        return read_fraction(data)
+    if type(data) in (int, float) or (isinstance(data, str) and _DECIMAL.fullmatch(data)):
+        return data
+    raise ModelError(f'{shorten(repr(data))} is not a probability such as 0.25 or "1/4"')

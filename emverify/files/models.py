@@ -91,7 +91,7 @@ def _layout(document: Document) -> bytes:
     def dump(value: Any) -> bytes:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    parts = []
+    parts: list[bytes] = []
     for key, value in document.items():
         parts += [b",\n " if parts else b"{\n ", dump(key), b": "]
         if key in ("trans", "emit", "rows"):

@@ -1,5 +1,6 @@
 """The E-step on balls. Counts add over sentences, so shards of the corpus can go to any worker."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from formal.sentences import Chain, Sentence, sentence
 # Rough costs in seconds. They only decide how the work is split.
 WORTH_WORKERS, SHARD, SENDING_A_BALL = 6.0, 4.0, 4e-6
 MAX_SHARD = 20_000  # sentences
+_PRECISION_LOCK = threading.Lock()  # a worker's threads share FLINT's one precision
 
 
 class Expectation(NamedTuple):
@@ -113,7 +115,9 @@ class Shards:
                 yield Expectation(unpack(total), as_balls(counts), *rest)
 
 
-def _expectation(model: Model, task: Task, shard: Corpus, cut: range, advance: Advance) -> Any:
+def _expectation(
+    model: Model, task: Task, shard: Corpus, cut: range, advance: Advance
+) -> Expectation:
     values, seen = as_balls(task.values), [0]
 
     def sentences() -> Iterator[Sentence]:
@@ -137,7 +141,7 @@ def _expectation(model: Model, task: Task, shard: Corpus, cut: range, advance: A
 
 
 def _work(model: Model, task: Task, shard: Corpus, cut: range, precision: int) -> Expectation:
-    with ctx.workprec(precision):
+    with _PRECISION_LOCK, ctx.workprec(precision):
         part = _expectation(model, task, shard, cut, lambda _: None)
         return part._replace(log_likelihood=pack(part.log_likelihood), counts=packed(part.counts))
 

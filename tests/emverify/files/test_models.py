@@ -136,8 +136,9 @@ def edited(kind, folder, /, **changes):
         ("hmm", {"kind": "crf"}, "crf"),
         ("hmm", {"ends": [0]}, "no field 'ends'"),
         ("hmm", {"start": ["1/2"]}, "start sums to"),
-        ("hmm", {"start": ["1/0"]}, "divides by zero"),
+        ("hmm", {"start": ["1/0"]}, "not a probability"),
         ("hmm", {"start": ["-1/2"]}, "negative"),
+        ("hmm", {"start": ["n/a"]}, "not a probability"),
         ("hmm", {"start": [True]}, "not a probability"),
         ("hmm", {"emit": [[1]]}, "each row of emit must be a list of 3"),
         ("hmm", {"words": ["a", "a", "b"]}, "twice"),
@@ -155,13 +156,13 @@ def test_a_wrong_field_is_named(kind, changes, cause, tmp_path):
 @pytest.mark.parametrize("junk", [None, 1.5, "x", [], {}, [[]], [None], [[1, 2, 3]], [{"a": 1}]])
 def test_junk_in_any_field_is_a_model_error(kind, junk, tmp_path):
     for field in json.loads((OLD / f"{kind}.json").read_text()):
-        if field not in ("states", "empty"):  # some of it is a label, or a symbol
+        if field != "states":  # some of it is a label
             with pytest.raises(ModelError):
                 load(edited(kind, tmp_path, **{field: junk}))
 
 
 def test_text_is_never_evaluated(tmp_path):
-    with pytest.raises(ModelError, match="cannot read"):
+    with pytest.raises(ModelError, match="not a probability"):
         load(edited("hmm", tmp_path, start=[f"open({str(tmp_path / 'ran')!r}, 'w')"]))
     assert not (tmp_path / "ran").exists()
 

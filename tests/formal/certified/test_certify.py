@@ -28,6 +28,7 @@ from formal.certified.packing import pack, unpack
 
 SMALL = HMM.from_arrays([0.6, 0.4], [[0.7, 0.3], [0.4, 0.6]], [[0.1, 0.4, 0.5], [0.7, 0.2, 0.1]])
 TEXT = [(0, 1, 0, 2), (2, 2, 1)]
+STARVED = HMM({"#": {0: "1/3", "#": "2/3"}, 0: {"#": 1}, 1: {1: 1}}, {0: {0: 1}, 1: {0: 1}})
 CYCLE = PCFG.from_string("S -> S S [1/4] | 'a' [1/2] | [1/4]")
 
 
@@ -47,7 +48,7 @@ LINKAGE = Model(
 CASES = [
     (SMALL, TEXT, {}),
     (SMALL, {TEXT[0]: "1/3", TEXT[1]: 2}, {"prior": "1/2", "fixed": [(0, "E")]}),
-    (HMM({"#": {0: "1/3", "#": "2/3"}, 0: {"#": 1}, 1: {1: 1}}, {0: {0: 1}, 1: {0: 1}}), [[], [0]], {}),
+    (STARVED, [[], [0]], {}),
     (Bigram.from_corpus(["a b", "b"], add_k=1), ["a a", "c b"], {"prior": 1}),
     (PCFG.from_string("S -> S [.1] | S S [.2] | 'a' [.3] | 'a' 'b' [.4]"), ["a a b", "a"], {}),
     (LINKAGE, {1: 125, 2: 38, 4: 34}, {"fixed": ["first"]}),
