@@ -15,9 +15,11 @@ from numeric.metrics.tokens import BROKEN_WORD, fast_splitter, split_words
 Integers = NDArray[np.int64]
 
 MAX_REMEMBERED = 2**17  # written words; each batch takes time in proportion to their number
+FEW_WORDS = 200  # fewer are numbered faster one by one
+MAX_PIECES = 6  # and so is what is left of a word after this many pieces of 8 bytes
 SPACE = ord(" ")
 WIDE_SPACES = [*filter(str.isspace, map(chr, range(0x80, 0x3001)))]
-PREFIXES = np.array([256**size - 1 for size in range(9)] + [0], dtype=np.uint64)
+PREFIXES = np.array([256**size - 1 for size in range(9)], dtype=np.uint64)
 
 
 class Numbered(NamedTuple):
@@ -99,7 +101,8 @@ def _number_spaced(lines: list[str]) -> Numbered:
     edges = np.flatnonzero(blank[1:] != blank[:-1]) + 1
     starts, ends = edges[0::2].copy(), edges[1::2]
     first_words = starts.searchsorted(np.flatnonzero(data == ord("\n")))
-    return Numbered(_ranks(_keys(data, starts, ends)), np.diff(first_words))
+    words = _number_bytes(data ^ SPACE, starts, ends - starts)  # only a space becomes 0
+    return Numbered(words, np.diff(first_words))
 
 
 def _utf8(lines: list[str]) -> bytes:
@@ -112,25 +115,25 @@ def _utf8(lines: list[str]) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def _keys(data: NDArray[np.uint8], starts: Integers, ends: Integers) -> NDArray[np.uint64]:
-    """A different integer for each different word. No hash is involved, so none can collide.
+def _number_bytes(
+    data: NDArray[np.uint8], starts: Integers, sizes: Integers, pieces: int = MAX_PIECES
+) -> Integers:
+    """Number runs of non-zero bytes, from 0 up to twice their count. No hash can collide.
 
-    A word of up to 8 bytes is its own key, coded so that only a space would be a zero byte.
-    Longer words are numbered, and their keys begin with a zero byte.
+    The first 8 bytes of a run are an integer, and a longer run is the pair of that and its rest.
     """
-    windows = np.ndarray(len(data) - 7, "<u8", data ^ SPACE, strides=(1,))
-    sizes = ends - starts
-    keys: NDArray[np.uint64] = windows[starts] & PREFIXES.take(sizes, mode="clip")
+    if len(starts) < FEW_WORDS or not pieces:
+        text, spans = data.tobytes(), zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+        return _look_up((text[start:end] for start, end in spans), _new_index(), len(starts))
+    windows = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    numbers = _ranks(windows[starts] & PREFIXES.take(sizes, mode="clip"))
     long = np.flatnonzero(sizes > 8)
-    runs = np.diff(np.stack((starts[long], ends[long] + 1), 1).ravel(), prepend=0)
-    kept = np.tile([False, True], len(long)).repeat(runs)
-    text = data[: len(kept)][kept]
-    text[(sizes[long] + 1).cumsum() - 1] = SPACE
-    keys[long] = _look_up(text.tobytes().split(), _new_index(), len(long)) << 8
-    return keys
+    rests = _number_bytes(data, starts[long] + 8, sizes[long] - 8, pieces - 1)
+    numbers[long] = len(starts) + _ranks(rests * len(starts) + numbers[long])
+    return numbers
 
 
-def _ranks(keys: NDArray[np.uint64]) -> Integers:
+def _ranks(keys: NDArray[Any]) -> Integers:
     order = keys.argsort()
     ordered, ranks = keys[order], np.zeros(len(keys), np.int64)
     ranks[order[1:]] = (ordered[1:] != ordered[:-1]).cumsum()

@@ -35,6 +35,7 @@ def test_all_counters_agree(sentences, tokenize, data, options, clip):
         patch.setattr(long_texts, "BATCH_WORDS", 7)
         patch.setattr(long_texts, "KEY_BITS", 0)
         patch.setattr(word_numbers, "MAX_REMEMBERED", 4)
+        patch.setattr(word_numbers, "FEW_WORDS", 1)
         assert long_texts.statistics(aligned, options, clip) == expected
 
 
@@ -62,7 +63,7 @@ def test_13a_word_by_word_is_13a_line_by_line():
 def test_every_space_of_python_is_known():
     spaces = [c for c in map(chr, range(sys.maxunicode + 1)) if c.isspace()]
     text = "a".join([*spaces, *map(chr, range(256)), "\ud800"])
-    numbered = word_numbers.Numbering(bleu_options(tokenize="none"), all_text=True)([text])
+    numbered = word_numbers._number_spaced([text])
     assert numbered.lengths.tolist() == [len(text.split())]
 
 
@@ -72,3 +73,10 @@ def test_a_small_job_loads_nothing_heavy():
         "print(sorted({'numba', 'numpy', 'sympy'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_words_get_equal_numbers_only_if_they_are_equal():
+    rng = random.Random(0)
+    words = ["a" * rng.randrange(70) + "".join(rng.choices("ab\0é", k=2)) for _ in range(5000)]
+    numbers = word_numbers._number_spaced([" ".join(words)]).words.tolist()
+    assert len(set(words)) == len(set(numbers)) == len(set(zip(words, numbers, strict=True)))
