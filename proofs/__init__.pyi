@@ -12,3 +12,4 @@ from .suite import names as names
 from .suite import prove as prove
 from .suite import theorem as theorem
 from .tactics import Proof as Proof
+from .grades.proved import Axiom as Axiom

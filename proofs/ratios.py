@@ -17,7 +17,7 @@ class Ratio:
 
     def __init__(self, field: "Field", top: Any, bottom: Any) -> None:
         if bottom.is_zero():
-            raise ZeroDivisionError("a denominator is identically zero")
+            raise ValueError("a denominator is identically zero")
         self.field, self.top, self.bottom = field, top, bottom
 
     def _cofactors(self, other: "Ratio") -> tuple[Any, Any]:
@@ -31,12 +31,15 @@ class Ratio:
         if isinstance(value, int) and value == 0:
             return self
         other = self.field(value)
+        if self.bottom == other.bottom:
+            return Ratio(self.field, self.top + other.top, self.bottom)
         mine, theirs = self._cofactors(other)
         return Ratio(self.field, self.top * theirs + other.top * mine, self.bottom * theirs)
 
     def __mul__(self, value: Any) -> "Ratio":
         other = self.field(value)
-        return Ratio(self.field, self.top * other.top, self.bottom * other.bottom)
+        bottom = self.bottom if other.bottom is self.field.unit else self.bottom * other.bottom
+        return Ratio(self.field, self.top * other.top, bottom)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -52,6 +55,8 @@ class Ratio:
         return self.field(value) / self
 
     def __pow__(self, n: int) -> "Ratio":
+        if n >= 0 and self.bottom is self.field.unit:
+            return Ratio(self.field, self.top**n, self.bottom)
         top, bottom = (self.top, self.bottom) if n >= 0 else (self.bottom, self.top)
         return Ratio(self.field, top ** abs(n), bottom ** abs(n))
 
@@ -66,6 +71,20 @@ class Ratio:
         """∂/∂symbol."""
         top, bottom = (f.derivative(self.field.places[symbol]) for f in (self.top, self.bottom))
         return Ratio(self.field, top * self.bottom - self.top * bottom, self.bottom**2)
+
+    def expression(self) -> Any:
+        """The sympy expression, in lowest terms."""
+        common = self.top.gcd(self.bottom)
+        return self._written(self.top / common) / self._written(self.bottom / common)
+
+    def _written(self, polynomial: Any) -> Any:
+        terms = (
+            sympy.Mul(
+                sympy.Rational(int(c.p), int(c.q)), *map(pow, self.field.symbols, map(int, m))
+            )
+            for m, c in polynomial.terms()
+        )
+        return sympy.Add(*terms)
 
 
 class Field:
@@ -97,8 +116,9 @@ class Field:
             return self._converted(value.base) ** int(value.exp)
         parts = [self._converted(arg) for arg in value.args]
         if value.is_Mul:
-            top, bottom = math.prod(p.top for p in parts), math.prod(p.bottom for p in parts)
-            return Ratio(self, top, bottom)
+            bottoms = (part.bottom for part in parts if part.bottom is not self.unit)
+            top = math.prod((part.top for part in parts), start=self.unit)
+            return Ratio(self, top, math.prod(bottoms, start=self.unit))
         if value.is_Add:
             return _total(parts)
         raise ValueError(f"{value} is not a rational function of {self.symbols}")

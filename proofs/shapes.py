@@ -46,7 +46,7 @@ def hmm_scope(deep: bool) -> str:
     shapes = " and ".join(
         f"{states} states up to {length} words" for states, length in _sizes(deep)
     )
-    return f"HMMs of {shapes}"
+    return f"HMMs of {shapes} (all sentences over 2 word types)"
 
 
 def _length(deep: bool) -> int:

@@ -38,7 +38,7 @@ class Equation:
         return [(f"{self.label} at {key}", _exact(a), _exact(b)) for key, a, b in pairs]
 
 
-_NOT_FINITE = sympy.nan, sympy.zoo, sympy.oo, -sympy.oo
+_INEXACT = sympy.Float, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo
 Equations = Callable[[bool], Iterable[Equation]]
 
 
@@ -108,15 +108,16 @@ def _verified(equations: Iterable[Equation]) -> int:
 
 
 def _first_fault(equation: Equation) -> _Fault | None:
-    entries, rows = equation.entries, _rows(equation.rows_of)
+    entries, rows = equation.entries, {} if equation.rows_of is None else _rows(equation.rows_of)
     shared = next((v.field for _, *sides in entries for v in sides if isinstance(v, Ratio)), None)
     for label, left, right in entries:
         if shared is None and left == right:
             continue
         field = shared or Field(set().union(*map(unknowns, [left, right, *rows, *rows.values()])))
+        _check_exact(field.symbols)
         difference = field(left) - field(right)
         difference = field.substituted(difference, rows) if rows else difference
-        if difference != 0 and (fault := _fault(label, _expression(difference), rows)):
+        if difference != 0 and (fault := _fault(label, difference.expression(), rows)):
             return fault
     return None
 
@@ -145,25 +146,12 @@ def _allowed(symbol: Any, random: Random, size: int) -> Any:
     return next((v for v in choices if all(getattr(v, f"is_{f}") == t for f, t in facts)), symbol)
 
 
-def _expression(ratio: Ratio) -> Any:
-    def polynomial(f: Any) -> Any:
-        terms = zip(f.monoms(), f.coeffs(), strict=True)
-        powers = lambda m: (s ** int(k) for s, k in zip(ratio.field.symbols, m, strict=True) if k)  # noqa: E731
-        return sympy.Add(*(sympy.Mul(sympy.Rational(str(c)), *powers(m)) for m, c in terms))
-
-    common = ratio.top.gcd(ratio.bottom)
-    return polynomial(ratio.top / common) / polynomial(ratio.bottom / common)
-
-
-def _rows(model: Model | None) -> dict[Any, Any]:
-    """For each row of the model, its last symbol in terms of the others."""
+def _rows(model: Model) -> dict[Any, Any]:
+    """For each row of the model, one of its symbols in terms of the others."""
     solved: dict[Any, Any] = {}
-    for b in model.q.events.rows if model else ():
-        assert model is not None
-        excess = sympy.expand(
-            (sympy.Add(*map(_exact, model.q.row(b).values())) - 1).xreplace(solved)
-        )
-        if excess != 0:
+    for b in model.q.events.rows:
+        total = sympy.Add(*map(_exact, model.q.exact[model.q.events.span(b)]))
+        if (excess := sympy.cancel(total.xreplace(solved) - 1)) != 0:
             free = [s for s in sympy.ordered(excess.free_symbols) if excess.diff(s).is_Rational]
             if not free or not excess.is_polynomial():
                 raise ValueError(f"{model.row_name(b)} is not linear in any of its symbols")
@@ -180,6 +168,10 @@ def _exact(value: Any) -> Any:
         return sympy.Rational(int(value.numerator), int(value.denominator))
     if not isinstance(value, sympy.Expr):
         raise ValueError(f"{shorten(repr(value))} is not an exact number or a sympy expression")
-    if any(u.has(sympy.Float, *_NOT_FINITE) for u in unknowns(value) if not u.is_Symbol):
-        raise ValueError(f"{shorten(str(value))} has a float, NaN or ∞ in it: use exact numbers")
+    _check_exact(part for part in sympy.Mul.make_args(value) if part.is_Atom)
     return value
+
+
+def _check_exact(parts: Iterable[Any]) -> None:
+    if inexact := [part for part in parts if not part.is_Symbol and part.has(*_INEXACT)]:
+        raise ValueError(f"{shorten(str(inexact[0]))} is not exact and finite: use fractions")

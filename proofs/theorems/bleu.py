@@ -6,6 +6,7 @@ cand(n, s, g) counts g in the candidate, and ref(n, s, k, g) in reference k.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from proofs.grades.proved import Twin, ln_bound, proved
 from proofs.kernel.terms import NAT, Symbol, Term
@@ -179,6 +180,10 @@ def _distance(s: Term, k: Term) -> Term:
 
 
 every_order = All(N, lambda n: _total(ngrams, n) > 0)
+_one_word: dict[str, Any] = {
+    **{"N": 2, "S": 1, "G": 1, "R": [1], "w": ["1/2", "1/2"], "len": [1], "reflen": [[1]]},
+    **{"cand": [[[1]], [[0]]], "ref": [[[[1]]], [[[0]]]]},
+}
 
 
 @proved(
@@ -192,11 +197,7 @@ every_order = All(N, lambda n: _total(ngrams, n) > 0)
     where=[*precisions, *score],
     claim=Eq(BLEU, 1),
     example={**example, "cand": [[[1, 1], [0, 1]]], "len": [2, 1], "copy": [0, 0]},
-    twin=Twin(
-        without=every_order,
-        **{"N": 2, "S": 1, "G": 1, "R": [1], "w": ["1/2", "1/2"], "len": [1], "reflen": [[1]]},
-        **{"cand": [[[1]], [[0]]], "ref": [[[[1]]], [[[0]]]]},
-    ),
+    twin=Twin(without=every_order, **_one_word),
 )
 def bleu_perfect(p: Proof) -> Hint:
     """BLEU is 1 if each candidate is one of its references and there are n-grams of every order."""

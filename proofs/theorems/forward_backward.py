@@ -22,8 +22,12 @@ def _arriving(weights: Symbol, t: Term, j: Term) -> Term:
     return Sum(n, lambda i: weights(t, i) * trans(i, j))
 
 
+def _ahead(t: Term, j: Term) -> Term:
+    return emit(t + 1, j) * beta(t + 1, j)
+
+
 def _leaving(t: Term, i: Term) -> Term:
-    return Sum(n, lambda j: trans(i, j) * (emit(t + 1, j) * beta(t + 1, j)))
+    return Sum(n, lambda j: trans(i, j) * _ahead(t, j))
 
 
 def _through(t: Operand) -> Term:
@@ -71,8 +75,7 @@ example = {
 def forward_backward(p: Proof) -> Hint:
     """Σ α·β is the same at every position: the likelihood, by the forward or the backward pass."""
     with p.each(T) as t:
-        ahead = {"w": partial(alpha, t), "g": lambda j: emit(t + 1, j) * beta(t + 1, j)}
-        moved = p.use(sum_associative, n=n, m=n, h=trans, **ahead)
+        moved = p.use(sum_associative, n=n, m=n, w=partial(alpha, t), h=trans, g=partial(_ahead, t))
         before, after = moved.fact.claim.args
         sides = p.termwise(Eq(_through(t), before)), p.termwise(Eq(_through(t + 1), after))
         same = p.have(Eq(_through(t + 1), _through(t)), moved, sides)

@@ -23,7 +23,9 @@ def tree_sum(field: Field, model: Model, x: Any) -> Ratio:
 
 
 def weight(field: Field, model: Model, y: Tree) -> Ratio:
-    return math.prod((field(model.q[event]) for event in y.events), start=field(1))
+    """p(y), for a model whose parameters are symbols."""
+    factors = (field(model.q[event]).top for event in y.events)
+    return Ratio(field, math.prod(factors, start=field.unit), field.unit)
 
 
 def _best_path_only() -> Equation:
@@ -159,7 +161,7 @@ def _with_end() -> Equation:
     return Equation("with an end state, Σ p = 1", formal.likelihood(hmm, "a"), 1, rows_of=hmm)
 
 
-@identity(scope=shapes.hmm_scope, twin=_with_end)
+@identity(scope=lambda deep: f"open-ended {shapes.hmm_scope(deep)}", twin=_with_end)
 def hmm_total_probability(deep: bool) -> Iterator[Equation]:
     """If an open-ended HMM's rows sum to 1, so do its sentences of each length."""
     for shape in shapes.hmms(deep, ends=(False,)):

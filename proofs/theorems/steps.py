@@ -8,7 +8,9 @@ from typing import Any
 import sympy
 
 import formal
-from formal.models import HMM, PCFG, Model
+from formal import em
+from formal.models import HMM, PCFG, Corpus, Model
+from formal.numbers.system import System
 from proofs import shapes
 from proofs.bridge import em_values, with_uses
 from proofs.evaluate import Structure
@@ -107,13 +109,16 @@ def _abstract_step(
     return {event: field(structure.cell(new, k)) for k, event in enumerate(model.q)}
 
 
+Case = tuple[Shape, dict[Any, Any], dict[str, Any]]  # a model, a corpus and the options of a step
 WEIGHT, PSEUDO = sympy.symbols("c α", positive=True)
 
 
-def _corpora(deep: bool) -> Iterator[tuple[Shape, dict[Any, Any], dict[str, Any]]]:
-    """Each sentence alone; then weighted corpora, with a fixed row and with a prior."""
+def _single_sentences(deep: bool) -> Iterator[Case]:
     for shape in [*shapes.hmms(deep), *shapes.grammars(deep)]:
         yield from ((shape, {x: 1}, {}) for x in _possible(shape))
+
+
+def _weighted_corpora() -> Iterator[Case]:
     for shape in shapes.small():
         corpus = dict(zip(shape.sentences, [WEIGHT, 2, sympy.Rational(1, 3)], strict=True))
         fixed = list(shape.model.q.events.rows)[-1:]
@@ -131,11 +136,29 @@ def _ignoring_the_prior() -> Equation:
 def em_step_is_proved_step(deep: bool) -> Iterator[Equation]:
     """`formal.em_step` gives the q′ that `em_monotone` and `em_monotone_with_prior` speak of."""
     fields = cache(lambda symbols: Field({*symbols, WEIGHT, PSEUDO}))
-    for shape, corpus, options in _corpora(deep):
+    for shape, corpus, options in [*_single_sentences(deep), *_weighted_corpora()]:
         model, fixed, pseudo = shape.model, options.get("fixed", ()), options.get("prior", 0)
         step = _abstract_step(fields(model.q.symbols), model, corpus, fixed, pseudo)
         code = formal.em_step(model, corpus, **options).q
         yield Equation(label("em_step = q′", shape, (corpus, options)), code, step)
+
+
+class _Polynomials(System):
+    """A number system for `formal`'s recurrences. It saves writing each result out in sympy."""
+
+    def __init__(self, field: Field) -> None:
+        self.field, self.zero, self.one = field, field(0), field(1)
+
+    def number(self, value: Any) -> Ratio:
+        return self.field(value)
+
+
+def _raw_step(system: System, model: Model, x: Any) -> list[dict[Any, Ratio]]:
+    """The counts and the next parameters, from the functions that `formal.em_step` calls."""
+    values = system.array(model.q.exact)
+    counts = em.e_step(system, model, values, Corpus([x]))[1]
+    updated = em.m_step(system, model.q.events, values, counts)
+    return [dict(zip(model.q, found, strict=True)) for found in (counts, updated)]
 
 
 def _counts_as_updates() -> Equation:
@@ -151,10 +174,16 @@ def baum_welch_is_inside_outside(deep: bool) -> Iterator[Equation]:
     Forward-backward on the trellis, and inside-outside on H(x), give the same rational functions
     for the counts and for the next parameters.
     """
-    for shape, corpus, options in _corpora(deep):
+    for shape in shapes.hmms(deep):
+        system = _Polynomials(Field(shape.model.q.symbols))
+        for x in _possible(shape):
+            ours, generic = (_raw_step(system, m, x) for m in (shape.model, shape.model.generic()))
+            yield Equation(label("the counts agree", shape, x), ours[0], generic[0])
+            yield Equation(label("the updates agree", shape, x), ours[1], generic[1])
+    for shape, corpus, options in _weighted_corpora():
         if isinstance(shape.model, HMM):
-            both = shape.model, shape.model.generic()
-            counts = (formal.expected_counts(model, corpus) for model in both)
-            yield Equation(label("the counts agree", shape, corpus), *counts)
-            steps = (formal.em_step(model, corpus, **options).q for model in both)
-            yield Equation(label("the updates agree", shape, (corpus, options)), *steps)
+            both, case = (shape.model, shape.model.generic()), (corpus, options)
+            counts, generic_counts = (formal.expected_counts(model, corpus) for model in both)
+            yield Equation(label("the counts agree", shape, corpus), counts, generic_counts)
+            step, generic_step = (formal.em_step(model, corpus, **options) for model in both)
+            yield Equation(label("the updates agree", shape, case), step.q, generic_step.q)
