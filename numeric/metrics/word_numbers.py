@@ -116,7 +116,7 @@ def _utf8(lines: list[str]) -> bytes:
 
 
 def _number_bytes(
-    data: NDArray[np.uint8], starts: Integers, sizes: Integers, pieces: int = MAX_PIECES
+    data: NDArray[Any], starts: Integers, sizes: Integers, pieces: int = MAX_PIECES
 ) -> Integers:
     """Number runs of non-zero bytes, from 0 up to twice their count. No hash can collide.
 
