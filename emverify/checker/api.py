@@ -145,6 +145,6 @@ def _subject(source: Source, library: str | None, named: dict[str, Any], timeout
 def _library(name: str, timeout: float) -> File:
     require("the library", name, libraries.NAMES)
     try:
-        return File(libraries.path(name), 3 * timeout, libraries.title(name))
+        return File(libraries.path(name), timeout, libraries.title(name))
     except MissingModuleError as error:
         raise ValueError(f"{error}. Install it with: {libraries.install_command(name)}") from None

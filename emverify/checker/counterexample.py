@@ -1,7 +1,10 @@
 """Turn a failing trial into what the report shows of it, and into a test."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -25,8 +28,15 @@ def describe(function: Function[Any], cause: Cause, import_line: str, label: str
         exact=layout.nest(exact),
         difference=_difference(trial, layout, exact),
         working=function.working(trial.case),
-        test=_test(function, trial, calls, import_line, label),
+        test=_test(function, _polished(trial, exact), calls, import_line, label),
     )
+
+
+def _polished(trial: Trial[Any], exact: list[Any]) -> Trial[Any]:
+    """The trial with each exact fraction rounded just once, so that a test can write it as one."""
+    pairs = zip(map(str, exact), trial.expected.values, strict=True)
+    values = [float(Fraction(x)) if re.fullmatch(r"\d+(/\d+)?", x) else v for x, v in pairs]
+    return replace(trial, expected=replace(trial.expected, values=np.array(values)))
 
 
 def _plain(trial: Trial[Any], values: Any) -> list[Any]:
@@ -50,10 +60,10 @@ def _difference(trial: Trial[Any], layout: Layout, exact: Sequence[Any]) -> str:
     if isinstance(expected, BestPath):
         return f"{name} is {got:g}, not {exact[at]}: {trial.verdict.message}"
     if trial.symptom == OPEN_ROW:
-        total = f"sums to {float(trial.got[entries].sum())!r}"
-        return f"the row of {name} has no counts. Any distribution will do, but it {total}"
+        row = trial.got[entries].tolist()[:8]
+        return f"the row of {name} has no counts, so any distribution will do, but not {row}"
     decimal = repr(value := float(expected.values[at]))
-    right = decimal if exact[at] == decimal else f"{exact[at]} = {decimal}"
+    right = exact[at] if exact[at] in (decimal, f"{value:.0f}") else f"{exact[at]} = {decimal}"
     gap = f"off by {abs(got - value):.2g}, where rounding allows {expected.tolerance[at]:.2g}"
     return f"{name} is {float(got)!r}, not {right}" + f" ({gap})" * bool(np.isfinite(got - value))
 

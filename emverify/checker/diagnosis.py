@@ -1,7 +1,7 @@
 """Name the cause of a set of failures, but only if one known cause accounts for them all."""
 
 import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -10,55 +10,62 @@ import numpy as np
 from emverify.checker.cases import Floats
 from emverify.checker.expected import IMPOSSIBLE, NUMERIC, OPEN_ROW, WRONG, Numbers
 from emverify.checker.function import Function, Pattern, Trial, Variant
-from emverify.checker.tolerance import PRECISIONS
 
 Trials = list[Trial[Any]]
 Prediction = Callable[[Any], Any]  # a case → the flattened answer, or None
-EVIDENCE = 1500  # the work for which a variant is recomputed, among failures and among passes
+CHEAP = 150  # the work up to which a trial may be drawn as further evidence
 
 
 def diagnose(
-    function: Function[Any], failures: Trials, passes: Trials, *, by_input: bool = True
+    function: Function[Any], failures: Trials, passes: Trials, more: Iterable[Trial[Any]] = ()
 ) -> Variant | None:
     """`failures` have one symptom, and the smallest comes first.
 
-    `by_input` allows a feature of the inputs as the cause, which takes many inputs to tell.
+    `more` is drawn on only to tell apart variants that fit equally well.
     """
     evidence = _affordable(failures, least=3) + _affordable(passes, least=0)
     variants = function.variants(failures) if failures[0].symptom in NUMERIC else ()
-    fitting = {variant.message: variant for variant in variants if _fits(variant, evidence)}
-    if fitting:
-        return fitting.popitem()[1] if len(fitting) == 1 else None
-    for pattern in (*_common_patterns(function), *(function.patterns(failures) if by_input else ())):
+    if fitting := [variant for variant in variants if _fits(variant, evidence)]:
+        return _best(fitting, iter(more))
+    by_input = function.patterns(failures) if len(failures) > 2 else ()
+    for pattern in (*_common_patterns(function), *by_input):
         counterexamples = () if pattern.lenient else filter(pattern.applies, passes)
         if all(map(pattern.applies, failures)) and not any(counterexamples):
             return Variant(pattern.message, pattern.applies)
     return None
 
 
+def _best(fitting: list[Variant], more: Iterator[Trial[Any]]) -> Variant | None:
+    """The one variant that is left, or the two that no input tells apart."""
+    while len(messages := dict.fromkeys(v.message for v in fitting)) > 1 and (trial := next(more, None)):
+        fitting = [variant for variant in fitting if variant.matches(trial) is not False] or fitting
+    return Variant("; or else ".join(messages), fitting[0].matches) if len(messages) < 3 else None
+
+
 def _affordable(trials: Trials, least: int) -> Trials:
-    spent = np.cumsum([trial.case.work for trial in trials])
-    return trials[: max(least, min(int((spent <= EVIDENCE).sum()), 24))]
+    """The first few trials, and an even sample of the others that are cheap."""
+    cheap = [trial for trial in trials[least:] if trial.case.work <= CHEAP]
+    return trials[:least] + cheap[:: len(cheap) // 16 + 1]
 
 
 def _fits(variant: Variant, evidence: Trials) -> bool:
-    """No trial speaks against the variant, and it reproduces most failures, the first included."""
+    """No trial speaks against the variant, and it reproduces several failures."""
     reproduced = []
     for trial in evidence:
         if (matches := variant.matches(trial)) is False:
             return False
         reproduced += [bool(matches)] if trial.symptom else []
-    return reproduced[0] and 2 * sum(reproduced) > len(reproduced)
+    return sum(reproduced) >= min(3, len(reproduced) // 2 + 1)
 
 
 def predicting(message: str, predict: Prediction) -> Variant:
     """The variant whose answer to a case is `predict(case)`."""
 
     def matches(trial: Trial[Any]) -> bool | None:
-        if trial.symptom not in (None, *NUMERIC):
-            return False
-        if trial.got is None or (answer := _answer(predict, trial)) is None:
+        if (answer := _answer(predict, trial)) is None:
             return None
+        if trial.got is None or trial.symptom == OPEN_ROW:
+            return False if trial.symptom else None
         assert isinstance(trial.expected, Numbers)
         if answer.shape != trial.got.shape:
             return False
@@ -100,7 +107,10 @@ def _solve(predict: Callable[[float, Any], Any], trial: Trial[Any]) -> float | N
 
 
 def _answer(predict: Prediction, trial: Trial[Any]) -> Floats | None:
-    answer = predict(trial.case)
+    try:
+        answer = predict(trial.case)
+    except ArithmeticError:  # the variant itself breaks down on this input
+        return None
     return None if answer is None else np.ravel(answer).astype(float)
 
 
@@ -117,13 +127,14 @@ def _common_patterns(function: Function[Any]) -> Iterator[Pattern]:
     yield having(IMPOSSIBLE, "impossible data gets NaN", np.isnan)
     yield having(IMPOSSIBLE, "impossible data gets a finite value", np.isfinite)
     if function.conventions.dtype == "float64":
-        yield Pattern("the answer has only float32 precision, which is not declared", _is_single)
+        yield Pattern("the answer is right only to float32 precision, which is not declared", _is_single)
 
 
 def _is_single(trial: Trial[Any]) -> bool:
     """Whether the wrong entries are float32 numbers that float32's own rounding would excuse."""
-    if trial.symptom != WRONG or trial.got is None or not isinstance(trial.expected, Numbers):
+    if trial.symptom != WRONG or trial.got is None:
         return False
-    got, single = trial.got[trial.verdict.entries], PRECISIONS["float32"]
-    excused = trial.verdict.excess <= single.epsilon / PRECISIONS["float64"].epsilon
-    return excused and bool((got.astype(np.float32) == got).all() and got.any())
+    got, coarser = trial.got[trial.verdict.entries], np.finfo(np.float32).eps / np.finfo(float).eps
+    if isinstance(trial.expected, Numbers) and not (got.any() and all(np.float32(got) == got)):
+        return False
+    return bool(trial.verdict.excess <= coarser / 20)

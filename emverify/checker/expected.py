@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from emverify.checker.cases import Floats
 
 Indices = NDArray[np.intp]
-WRONG, NOT_FINITE, IMPOSSIBLE = NUMERIC = "wrong value", "not finite", "impossible data"
+NUMERIC = "wrong value", "not finite", "not zero", "impossible data"
+WRONG, NOT_FINITE, NOT_ZERO, IMPOSSIBLE = NUMERIC
 OPEN_ROW, MALFORMED = "open row", "malformed"
 
 
@@ -37,6 +38,10 @@ class Numbers:
     absolute: Any = 0.0
     open_rows: tuple[Indices, ...] = ()
     impossible: bool = False  # then a ValueError is right as well
+
+    @property
+    def is_degenerate(self) -> bool:
+        return self.impossible or bool(self.open_rows)
 
     @property
     def tolerance(self) -> Floats:
@@ -92,7 +97,7 @@ class BestPath:
     values: Floats  # one best path
     score: Callable[[Floats], float]
     tolerance: float
-    impossible: bool = False
+    impossible = is_degenerate = False
 
     def judge(self, got: Floats) -> Verdict:
         best = self.score(self.values)

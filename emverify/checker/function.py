@@ -72,7 +72,7 @@ class Function(ABC, Generic[C]):
 
     @abstractmethod
     def regime(self, case: C) -> str:
-        """The first regime that may hold numbers of this range: boundary, large or extreme."""
+        """The first regime that may hold this case."""
 
     @abstractmethod
     def exact(self, case: C) -> Sequence[Any] | None:

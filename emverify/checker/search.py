@@ -15,8 +15,8 @@ from emverify.checker.function import SMALL, Function, Trial, Variant
 from emverify.checker.running.subjects import Subject
 
 Drawn = tuple[Kind[Any], Case]
-SHRINKING = 25_000  # the work that may go into making one failure smaller
-RESTART = 1_500  # the work that a crash is worth, since the file must be loaded again
+SHRINKING = 50_000  # the work that may go into making one failure smaller
+RESTART = 4_000  # the work that a crash is worth, since the file must be loaded again
 REMEMBERS = "the answer depends on earlier calls: something is kept from one call to the next"
 ERRATIC = "the same input does not always get the same answer"
 
@@ -74,7 +74,10 @@ class Cause:
     def is_like(self, other: "Cause") -> bool:
         if self.diagnosis and other.diagnosis:
             return self.diagnosis.message == other.diagnosis.message
-        same = self.trial.symptom == other.trial.symptom and other.trial.case.work <= SMALL / 5
+        symptoms = {self.trial.symptom, other.trial.symptom}
+        if self.regime == other.regime:
+            return not other.diagnosis and symptoms <= set(NUMERIC)
+        same = len(symptoms) == 1 and other.trial.case.work <= SMALL / 5
         return same and not other.diagnosis and "extreme" not in (self.regime, other.regime)
 
 
@@ -105,7 +108,9 @@ class Search:
         """None if the case has no defined answer, or is harder than `regime` allows."""
         if self.hung or (expected := self.function.expect(case)) is None:
             return None
-        if REGIMES.index(self.function.regime(case)) > max(REGIMES.index(regime), 1):
+        if REGIMES.index(self.function.regime(case)) > REGIMES.index(regime):
+            return None
+        if regime == "ordinary" and expected.is_degenerate:
             return None
         arguments, allowance = self.function.arguments(case), 1 + case.work // 1000 / 4
         outcome = self.subject.call(self.function.name, arguments, allowance)
@@ -141,9 +146,15 @@ class Search:
         seen = [trial for _, trial in trials]
         evidence = [*seen[: seen.index(first) + 1], *fresh, *seen[seen.index(first) + 1 :]]
         failures = [smallest, *(trial for trial in evidence if trial.symptom == first.symptom)]
-        passes = [trial for trial in evidence if not trial.symptom]
+        passes = [t for t in dict.fromkeys([*evidence, *self.history]) if not t.symptom]
         enough = len({id(trial.case) for trial in failures[1:]}) > 1
-        return Cause(regime, smallest, diagnose(self.function, failures, passes) if enough else None)
+        diagnosis = diagnose(self.function, failures, passes, self._varied()) if enough else None
+        return Cause(regime, smallest, diagnosis)
+
+    def _varied(self) -> Iterator[Trial[Any]]:
+        for _, case in self.deck.cases(self.function, "boundary")[::-3]:
+            if case.work <= SMALL and (trial := self.attempt(self.function.select(case), "boundary")):
+                yield trial
 
     def _fresh(self, kind: Kind[Any], first: Trial[Any], regime: str) -> Iterator[Trial[Any]]:
         dice = self.deck.dice(self.function, f"fresh {regime}")

@@ -49,9 +49,9 @@ class Step:
         counts = self.counts + self.prior
         totals = np.where(self.fixed, 1, self.totals(counts))
         relative = rounding(np.log(np.where(counts > lost, counts, 1)))
-        absolute = lost / np.maximum(totals, lost)
+        absolute = np.where(totals > 0, lost / np.maximum(totals, lost), 0)
         relative = relative + self.totals(absolute)
-        open_rows = np.unique(self.rows[totals <= lost])
+        open_rows = np.unique(self.rows[totals == 0])
         rows = tuple(np.flatnonzero(self.rows == row) for row in open_rows)
         return Numbers(np.where(np.isnan(self.new), self.old, self.new), relative, absolute, rows)
 
@@ -90,7 +90,7 @@ CONSTANTS: list[tuple[str, Callable[[float, Step], Floats]]] = [
     ("new probabilities are floored at {}", lambda k, s: np.maximum(s.new, k)),
     ("new probabilities are floored at {}", lambda k, s: s.normalised(np.maximum(s.new, k))),
     ("the step is damped: the old value keeps a share of {}",
-     lambda k, s: k * s.old + (1 - k) * s.new),
+     lambda k, s: min(k, 0.999) * s.old + (1 - min(k, 0.999)) * s.new),
 ]  # fmt: skip
 SELECTIONS: dict[str, Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
     "only the last sentence is counted: statistics are not pooled": lambda x: x[-1:],
@@ -154,6 +154,8 @@ class StepFunction(Function[C]):
         step = self.step(case)
         if step is None or (changed := change(case, step)) is None:
             return None
+        if changed.shape != step.old.shape:
+            return changed
         return np.where(np.isin(step.parts, parts), changed, step.new)
 
     def _selected(self, select: Callable[[Any], Any], case: Any, step: Step) -> Floats | None:

@@ -12,7 +12,6 @@ NAMES = (
     "pomegranate-float32",
     "dynamax",
     "torchmetrics",
-    "torchmetrics-float16",
 )
 
 

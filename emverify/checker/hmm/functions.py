@@ -25,6 +25,8 @@ Failures = list[Trial[HMMCase]]
 
 
 class HMMFunction(Function[HMMCase]):
+    has_backward_pass = True
+
     @property
     def kinds(self) -> dict[str, list[Kind[HMMCase]]]:
         return generate.KINDS
@@ -39,9 +41,9 @@ class HMMFunction(Function[HMMCase]):
 
     def regime(self, case: HMMCase) -> str:
         depth = self.conventions.precision.depth
-        if case.depth > depth:
+        if (case.depth if self.has_backward_pass else case.trellises[0].spread) > depth:
             return "extreme"
-        return "large" if -math.inf < case.log_likelihood < -depth else "boundary"
+        return "large" if -math.inf < case.log_likelihood < -depth else "ordinary"
 
     def rounding(self, case: HMMCase, logs: Any = 0) -> Any:
         return self.conventions.precision.rounding(case.terms, abs(case.log_likelihood) + abs(logs))
@@ -65,12 +67,34 @@ class HMMFunction(Function[HMMCase]):
             yield from fitted(message, predict, failures)
 
     def patterns(self, failures: Failures) -> Iterator[Pattern]:
-        if any(trial.case.length < 12 for trial in failures[1:]):
+        in_range = all(self.regime(trial.case) != "extreme" for trial in failures)
+        if in_range and any(trial.case.length < 12 for trial in failures[1:]):
             yield likelihood.underflow(self.conventions)
         yield from slips.PATTERNS
+        beyond = "it fails where the states' weights lie further apart than floats can hold"
+        yield Pattern(beyond, lambda trial: self.regime(trial.case) == "extreme", True)
 
 
 class LogLikelihood(HMMFunction):
+    """Where rounding could cost the third digit, the case is extreme and must keep the fourth."""
+
+    has_backward_pass = False
+
+    @property
+    def kinds(self) -> dict[str, list[Kind[HMMCase]]]:
+        return generate.SINGLE if self.conventions.dtype == "float32" else generate.KINDS
+
+    def regime(self, case: HMMCase) -> str:
+        return "extreme" if self._is_endless(case) else super().regime(case)
+
+    def patterns(self, failures: Failures) -> Iterator[Pattern]:
+        drift = "rounding errors build up over a very long sentence"
+        yield Pattern(drift, lambda t: self._is_endless(t.case) and t.verdict.excess < 100)
+        yield from super().patterns(failures)
+
+    def _is_endless(self, case: HMMCase) -> bool:
+        return case.length * self.conventions.precision.epsilon > 1e-3
+
     def layout(self, case: HMMCase) -> Arrays:
         return likelihood.LAYOUT
 
@@ -78,7 +102,8 @@ class LogLikelihood(HMMFunction):
         return oracle[sentences[0]].log_likelihood / math.log(self.conventions.log_base)
 
     def expect(self, case: HMMCase) -> Numbers:
-        return likelihood.expected(case.log_likelihood, case.terms, self.conventions)
+        numbers = likelihood.expected(case.log_likelihood, case.terms, self.conventions)
+        return replace(numbers, relative=1e-4, absolute=0) if self._is_endless(case) else numbers
 
     def exact(self, case: HMMCase) -> Sequence[Any] | None:
         return likelihood.closed_form(case.trellises[0].exactly(hmm.likelihood), self.conventions)
@@ -115,6 +140,8 @@ class Posteriors(HMMFunction):
 
 
 class Viterbi(HMMFunction):
+    has_backward_pass = False
+
     def layout(self, case: HMMCase) -> Arrays:
         return Arrays({"path": (case.length,)}, case.model.states)
 
@@ -136,7 +163,7 @@ class Viterbi(HMMFunction):
         for message, other in self.misread(failures[0].case):
             yield Variant(message, partial(_is_best_for, other))
         for message, chose in slips.PATHS.items():
-            yield Variant(message, partial(lambda f, t: f(t.case.trellises[0], t.got), chose))
+            yield Variant(message, partial(_chooses, chose))
 
 
 class EMStep(HMMFunction, StepFunction[HMMCase]):
@@ -214,7 +241,13 @@ def _of_trellis(variants: dict[str, Any]) -> Iterator[Variant]:
         yield predicting(message, partial(lambda f, case: f(case.trellises[0]), predict))
 
 
+def _chooses(chose: Any, trial: Trial[HMMCase]) -> bool:
+    return trial.got is not None and bool(chose(trial.case.trellises[0], trial.got))
+
+
 def _is_best_for(other: Any, trial: Trial[HMMCase]) -> bool | None:
+    if trial.got is None:
+        return False
     trellis = other(trial.case)
     if trellis is None or trellis.log_likelihood == -math.inf:
         return None

@@ -49,7 +49,7 @@ def _sprinkle(dice: Dice, hmm: Model, value: float) -> Model:
     """Put `value` in some entries of some of the three tables, but never in all of a row."""
 
     def sprinkled(weights: Floats) -> Floats:
-        luck = dice.rng.random(weights.shape)
+        luck = dice.rng.random(weights.shape) * (weights > 0)
         chosen = (luck < dice.pick((0, 0.3, 0.6))) & (luck < luck.max(-1, keepdims=True))
         return np.where(chosen, value, weights)
 
@@ -161,7 +161,32 @@ def wide(dice: Dice, states: int, words: int, *lengths: int) -> HMMCase:
     return HMMCase(hmm, tuple((words - 1, *sentence[1:]) for sentence in text))
 
 
-def comeback(dice: Dice, share: float, odds: float) -> HMMCase:
+def outsider(dice: Dice, states: int) -> HMMCase:
+    """The state that is the least likely of all until the last word, which makes it the best."""
+    hmm, state = model(dice, states, 2), dice.pick((0, states - 1))
+    hmm.trans[:, :states] = np.eye(states)
+    hmm.trans[:, states:] = 1
+    hmm.start[:], hmm.emit[:] = 2, (1, 1e-6)
+    hmm.start[state], hmm.emit[state] = 1, (1, 1)
+    return HMMCase(hmm, ((0, 0, 1),))
+
+
+def forbidden(dice: Dice, table: str, flipped: bool, length: int = 1) -> HMMCase:
+    """One zero in `table` bars a path that would otherwise be by far the best."""
+    start, trans, emit = np.ones(2), np.ones((2, 2 + dice.end)), np.ones((2, 2))
+    emit[0, 0] = 10.0 ** -int(0.9 * dice.decades)
+    if table == "emit":
+        emit[1, 0] = 0
+    elif table == "end" and dice.end:
+        trans[1, 2] = 0
+    else:
+        start[1] = trans[0, 1] = 0
+        trans[1, 0] = table == "start"
+    words = (1,) * (table == "trans") + (0,) * length
+    return HMMCase(Model(start, trans, emit).restricted([1, 0] if flipped else [0, 1], [0, 1]), (words,))
+
+
+def comeback(dice: Dice, share: float, odds: float, first: int = 0) -> HMMCase:
     """One state falls behind by `share` of the decades that the precision allows, then wins.
 
     The states never change, and each prefers its own word by `odds` to 1.
@@ -169,7 +194,6 @@ def comeback(dice: Dice, share: float, odds: float) -> HMMCase:
     steps = max(int(share * dice.decades / math.log10(odds)), 1)
     trans = np.column_stack([np.eye(2), np.ones((2, int(dice.end)))])
     emit = np.array([[1, 1 / odds], [1 / odds, 1]]) if odds > 1e3 else 1 + (odds - 1) * np.eye(2)
-    first = dice.between(0, 1)
     words = (first,) * steps + (1 - first,) * (steps + dice.between(1, 3))
     return HMMCase(Model(dice.weights(2, most=2), trans, emit), (words,))
 
@@ -183,6 +207,11 @@ def rescued(dice: Dice, share: float) -> HMMCase:
     return HMMCase(hmm, (((0,) * steps + (1,))[:: dice.pick((1, -1))],))
 
 
+def endless(dice: Dice) -> HMMCase:
+    """Equal factors, so many that adding up their logarithms in float32 loses the fourth digit."""
+    return with_text(dice, model(dice, 2, 3, most=1), 20_000)
+
+
 def improbable(dice: Dice) -> HMMCase:
     """A few rare words, whose product underflows as that of a long sentence does."""
     hmm = model(dice, 2, 2)
@@ -190,6 +219,7 @@ def improbable(dice: Dice) -> HMMCase:
     return HMMCase(hmm, (tuple(dice.shuffled([0] + [1] * 9)),))
 
 
+BARS = [(table, flip) for table in ("start", "trans", "emit", "end") for flip in (False, True)]
 LENGTHS = (12, 16, 21, 32, 33, 50, 64, 65, 100, 128, 129, 200, 256, 257, 513, 1000, 1025, 2100)
 WIDTHS = ((5, 9, 9, 4), (8, 8, 20), (9, 17, 12, 3), (17, 40, 40, 7), (33, 70, 9, 4), (65, 5, 7))
 KINDS: dict[str, list[Kind[HMMCase]]] = {
@@ -202,6 +232,7 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         Kind("repeated sentences", repeated, 10),
         Kind("zeros", zeros, 30),
         Kind("zeros", structured, 20),
+        *(kind("zeros", forbidden, *bar) for bar in BARS),
         Kind("starved states", starved, 18),
         Kind("impossible data", impossible, 30),
         Kind("ties", ties, 16),
@@ -211,8 +242,8 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
     ],
     "large": [
         kind("improbable sentences", improbable, count=2),
-        *(kind("long sentences", long, length) for length in (*LENGTHS, 5200)),
-        *(kind("long sentences", long, length, count=0) for length in (10_100, 33_000, 66_000)),
+        *(kind("long sentences", long, length) for length in (*LENGTHS, 4200, 10_100)),
+        *(kind("long sentences", long, length, count=0) for length in (20_000, 33_000, 66_000)),
         kind("long sentences", structured, 70, count=3),
         kind("long and short sentences together", sized, 3, 700, 1, 45),
         kind("long and short sentences together", sized, 150, 150, 20),
@@ -224,17 +255,20 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         *(kind("many states", wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
         kind("many states", wide, 520, 3, 4, count=0),
         *(kind("many word types", wide, 3, words, 90, 30) for words in (130, 300, 1100)),
-        kind("many word types", wide, 2, 5000, 40),
-        kind("many word types", wide, 2, 70_000, 300, count=0),
+        kind("many word types", wide, 2, 4200, 40),
         kind("many states", wide, 12, 300, 300),
-        *(kind("states that come back", comeback, s, 9) for s in (0.03, 0.1, 0.3, 0.97)),
+        *(kind("states that come back", comeback, s, 9, i) for s in (0.03, 0.1, 0.3, 0.985) for i in (0, 1)),
+        *(kind("unreachable states", forbidden, *bar, n) for bar in BARS[:4] for n in (4, 500)),
         kind("states that come back", comeback, 0.4, 2),
+        *(kind("states that come back", outsider, states) for states in (6, 40, 140)),
         *(kind("states that come back", rescued, s, count=2) for s in (0.2, 0.96)),
     ],
     "extreme": [
         Kind("states beyond reach", lambda dice: comeback(dice, 1.7, 10.0 ** (dice.decades // 3))),
         kind("states beyond reach", comeback, 1.5, 9),
         kind("states beyond reach", rescued, 1.5, count=4),
+        *(kind("states beyond reach", forbidden, *bar, 4) for bar in BARS[:4]),
         Kind("the smallest numbers", lambda d: rare(d, 10.0 ** -int(d.decades * 1.22)), 4),
     ],
 }
+SINGLE = KINDS | {"extreme": [*KINDS["extreme"], Kind("very long sentences", endless)]}

@@ -14,6 +14,7 @@ from formal.numbers.balls import balls
 from formal.numbers.rationals import Rationals
 
 Sentence = tuple[int, ...]
+SHALLOW = 55  # a depth that every precision can hold
 
 
 class Parameters(NamedTuple):
@@ -117,22 +118,26 @@ class Trellis:
         return math.fsum(np.log([*ends, *p.trans[q[:-1], q[1:]], *p.emit[q, self.sentence]]))
 
     @cached_property
-    def depth(self) -> float:
-        """ln of the range of numbers that the textbook's scaled algorithm needs.
-
-        It must hold the smallest live forward weight beside the largest, and the overlap of
-        the scaled forward and backward weights, each before a word's own factor is divided out.
-        """
-        if self.oracle.depth_bound < 55:
+    def spread(self) -> float:
+        """ln of the range that a scaled forward pass needs, from a row's sum down to the least
+        live weight of the next row."""
+        if self.oracle.depth_bound < SHALLOW:
             return self.oracle.depth_bound
-        forward = np.vstack([self.log_forward, self.log_forward[-1] + np.log(self.parameters.stop)])
-        totals = np.logaddexp.reduce(forward, axis=1)
-        least = np.where(np.isfinite(forward), forward, np.inf).min(axis=1)
-        before = np.concatenate([[0], totals[:-1]])
-        ahead = np.append(np.logaddexp.reduce(self.log_backward, axis=1), 0)
-        spread = np.concatenate([[0], (totals - least)[:-1]]) + before - totals
-        ranges = np.concatenate([before - least, spread, before + ahead - self.log_likelihood])
-        return float(ranges[np.isfinite(ranges)].max(initial=0))
+        rows = np.vstack([self.log_forward, self.log_forward[-1] + np.log(self.parameters.stop)])
+        least = np.where(np.isfinite(rows), rows, np.inf).min(axis=1)
+        return _largest(self._scales - least)
+
+    @cached_property
+    def depth(self) -> float:
+        """The same with a backward pass, whose scaled weights must overlap the forward ones."""
+        if self.oracle.depth_bound < SHALLOW:
+            return self.oracle.depth_bound
+        ahead = np.logaddexp.reduce(self.log_backward, axis=1)
+        return max(self.spread, _largest(self._scales[:-1] + ahead - self.log_likelihood))
+
+    @property
+    def _scales(self) -> Floats:
+        return np.append(0, np.logaddexp.reduce(self.log_forward, axis=1))
 
     def exactly(self, algorithm: Any) -> Any:
         """`algorithm` on fractions, or None unless the input is short and has only small ones."""
@@ -144,6 +149,10 @@ class Trellis:
         if any(None in part for part in exact):
             return None
         return algorithm(_fractions, hmm.Weights(*map(_fractions.array, exact)), self.words)
+
+
+def _largest(values: Floats) -> float:
+    return float(values[np.isfinite(values)].max(initial=0))
 
 
 class _Fractions(Rationals):

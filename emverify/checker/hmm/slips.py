@@ -257,8 +257,8 @@ PATTERNS = [
     _when("a state has no counts", lambda c: not _counts(c).emit.sum(1).all()),
     _when("a probability is 0", lambda c: not c.parameters.flat().all()),
     Pattern(
-        "a state that falls far behind and comes back is lost",
-        lambda trial: trial.case.depth > 15 and _comes_back(trial.case),
+        "it fails where a state falls far behind and then comes back",
+        lambda trial: trial.case.length > 6 and trial.case.depth > 15 and _comes_back(trial.case),
         lenient=True,
     ),
 ]

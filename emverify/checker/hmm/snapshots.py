@@ -36,7 +36,7 @@ def diagnose_step(
     if trial is None or trial.symptom is None:
         return None
     with np.errstate(all="ignore"):
-        variant = diagnose(_function(conventions), [trial], [], by_input=False)
+        variant = diagnose(_function(conventions), [trial], [])
     return variant.message if variant else None
 
 

@@ -13,10 +13,11 @@ from emverify.checker import notation
 from emverify.checker.cases import Kind
 from emverify.checker.conventions import Conventions
 from emverify.checker.diagnosis import fitted, predicting
-from emverify.checker.expected import Numbers
+from emverify.checker.expected import NOT_ZERO, WRONG, Expected, Numbers
 from emverify.checker.function import Function, Pattern, Trial, Variant
 from emverify.checker.layouts import Arrays
 from emverify.checker.metrics.bleu_case import KINDS, BleuCase, Segment
+from emverify.checker.running.outcome import Outcome
 from formal.metrics.ngrams import matches, ngrams
 
 
@@ -162,6 +163,7 @@ SLIPS: dict[str, Callable[[Scored], Any]] = {
 CONSTANTS: dict[str, Callable[[float, Scored], float]] = {
     "the score is smoothed: {} is added to each order's matches and total": lambda k, s: s.with_counts(np.add(s.counts.matches, k), np.add(s.counts.totals, k)),
     "the score is smoothed: an order without a match counts {}": lambda k, s: s.with_counts([m or k for m in s.counts.matches]) if all(s.counts.totals) and any(s.counts.matches) else math.nan,
+    "an order without a match has the precision {}, not 0": lambda k, s: any(s.counts.matches) * s.with_counts([p or k for p in s.precisions], 1),
     "{} is added to each precision": lambda k, s: s.with_counts(s.precisions + k, 1),
     "precisions are floored at {}": lambda k, s: s.with_counts(np.maximum(s.precisions, k), 1),
     "{} is added to each precision's denominator": lambda k, s: s.with_counts(totals=np.add(s.counts.totals, k)),
@@ -177,13 +179,22 @@ class Bleu(Function[BleuCase]):
         return Arrays({"score": ()})
 
     def regime(self, case: BleuCase) -> str:
-        beyond = self.conventions.precision.depth < Scored(case, self.conventions).ratio < math.inf
-        return "extreme" if beyond else "boundary"
+        scored = Scored(case, self.conventions)
+        if self.conventions.precision.depth < scored.ratio < math.inf:
+            return "extreme"
+        return "ordinary" if all(scored.counts.matches) and case.is_plain else "boundary"
 
     def expect(self, case: BleuCase) -> Numbers:
         score, precision = Scored(case, self.conventions).score(), self.conventions.precision
         relative = precision.rounding(case.order, math.log(score or 1))
         return Numbers(np.array([score * self.conventions.bleu_scale]), relative, precision.floor)
+
+    def judge(self, case: BleuCase, expected: Expected, outcome: Outcome) -> Trial[BleuCase]:
+        """A score that should be 0 is a symptom of its own, so that it hides no other."""
+        trial = super().judge(case, expected, outcome)
+        if trial.symptom == WRONG and expected.values[0] == 0:
+            return replace(trial, verdict=replace(trial.verdict, symptom=NOT_ZERO))
+        return trial
 
     def exact(self, case: BleuCase) -> list[Any]:
         score, scale = Scored(case, self.conventions).result().score, self.conventions.bleu_scale
@@ -204,6 +215,7 @@ class Bleu(Function[BleuCase]):
                 yield from fitted(message, predict, failures)
 
     def patterns(self, failures: list[Trial[BleuCase]]) -> Iterator[Pattern]:
+        yield Pattern("an order without a match does not make the score 0", _is_not_zero)
         features: dict[str, Callable[[Scored], bool]] = {
             "an order has no match": lambda s: not all(s.counts.matches),
             "an order has no n-gram": lambda s: not all(s.counts.totals),
@@ -215,6 +227,10 @@ class Bleu(Function[BleuCase]):
 
     def _predict(self, slip: Callable[[Scored], Any], case: BleuCase) -> Any:
         return self.conventions.bleu_scale * slip(Scored(case, self.conventions))
+
+
+def _is_not_zero(trial: Trial[BleuCase]) -> bool:
+    return trial.symptom == NOT_ZERO
 
 
 FUNCTIONS = {"bleu": Bleu}

@@ -28,6 +28,13 @@ class BleuCase:
             "orders": self.order,
         }
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether no hypothesis is shorter than the order, and none has a length tie."""
+        gaps = [{len(reference) - len(s[0]) for reference in s[1:]} for s in self.segments]
+        ties = (0 < min(map(abs, own)) and {min(map(abs, own)), -min(map(abs, own))} <= own for own in gaps)
+        return not any(ties) and all(len(segment[0]) >= self.order for segment in self.segments)
+
     def argument(self, name: str) -> Any:
         if name == "hypotheses":
             return [list(segment[0]) for segment in self.segments]
@@ -50,6 +57,8 @@ def _smaller(segment: Segment) -> Iterator[Segment]:
     yield from ((segment[0], *references) for references in shorter(segment[1:]))
     for length in sorted({len(tokens) for tokens in shorter(max(segment, key=len))}):
         yield tuple(tokens[:length] for tokens in segment)
+    if min(map(len, segment)) > 1:
+        yield tuple(tokens[1:] for tokens in segment)
     yield from each_changed(segment, shorter)
 
 
@@ -81,12 +90,6 @@ def corpus(
     return BleuCase(tuple(_segment(dice, words, n, references) for n in sizes), dice.between(1, 4))
 
 
-def ordinary(dice: Dice) -> BleuCase:
-    """No hypothesis is shorter than the order."""
-    case = corpus(dice)
-    return replace(case, order=min(case.order, *(len(segment[0]) for segment in case.segments)))
-
-
 def spelt(dice: Dice, vocabularies: list[Tokens]) -> BleuCase:
     """Unrelated sentences beside related ones: any two words taken as equal add matches."""
     words = dice.pick(vocabularies)
@@ -105,8 +108,8 @@ def beside(dice: Dice, hypothesis: int, references: int = 0) -> BleuCase:
 
 def tied(dice: Dice) -> BleuCase:
     """A longer and a shorter reference, equally close or nearly so; or one of equal length."""
-    base, gap = tuple(dice.pick(LETTERS) for _ in range(12)), dice.between(0, 3)
-    length = dice.between(5, 8)
+    base, gap = tuple(dice.pick(LETTERS) for _ in range(14)), dice.pick((0, 1, 1, 2, 3))
+    length = gap + dice.between(2, 7)
     references = [base[: length + gap], base[: length - gap - dice.chance(0.3)]]
     return BleuCase(((base[:length], *dice.shuffled(references)),), dice.between(1, 4))
 
@@ -145,7 +148,7 @@ def _types(count: int) -> list[str]:
 
 
 KINDS: dict[str, list[Kind[BleuCase]]] = {
-    "ordinary": [Kind("related sentences", ordinary, 50)],
+    "ordinary": [Kind("related sentences", corpus, 80)],
     "boundary": [
         *(kind("short hypotheses", beside, length, count=6) for length in (1, 2, 3)),
         kind("short hypotheses", corpus, 0, (1, 3), count=10),

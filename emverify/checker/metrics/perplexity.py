@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
 
@@ -29,7 +30,9 @@ class Tokens:
 
     @cached_property
     def perplexity(self) -> Any:
-        exact = {p: notation.fraction(p) or p for p in set(self.flat.tolist())}
+        """A float is read as it prints, unless it is subnormal and so has too few digits."""
+        distinct = set(self.flat.tolist())
+        exact = {p: notation.fraction(p) or (p if p > 1e-300 else Fraction(p)) for p in distinct}
         return formal.perplexity_of([exact[p] for p in self.flat.tolist()])
 
     @cached_property
@@ -178,7 +181,7 @@ class Perplexity(Function[Tokens]):
 
     def regime(self, case: Tokens) -> str:
         logs, depth = np.log(case.flat[case.flat > 0]), self.conventions.precision.depth
-        return "extreme" if (logs < -depth).any() else "large" if logs.sum() < -depth else "boundary"
+        return "extreme" if (logs < -depth).any() else "large" if logs.sum() < -depth else "ordinary"
 
     def expect(self, case: Tokens) -> Numbers:
         impossible = not case.flat.all()

@@ -77,7 +77,7 @@ class PCFGCase:
     @cached_property
     def work(self) -> float:
         branching = sum(len(right) > 1 for _, right in self.grammar.weights)
-        spans = sum(8 + branching * len(sentence) ** 3 / 20 for sentence in self.sentences)
+        spans = sum(8 + branching * len(sentence) ** 3 / 40 for sentence in self.sentences)
         return spans + len(self.grammar.weights)
 
     @property

@@ -77,7 +77,7 @@ class PCFGFunction(Function[PCFGCase]):
 
     def regime(self, case: PCFGCase) -> str:
         beyond = -math.inf < case.log_likelihood < -self.conventions.precision.depth
-        return "extreme" if beyond else "boundary"
+        return "extreme" if beyond else "ordinary"
 
     def terms(self, case: PCFGCase) -> int:
         general = self.conventions.grammars == "general" and self.conventions.dtype == "float64"

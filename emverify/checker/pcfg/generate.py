@@ -78,13 +78,8 @@ def _sprinkled(dice: Dice, value: float) -> PCFGCase:
 
 
 def ordinary(dice: Dice) -> PCFGCase:
-    """Every nonterminal is used."""
-    while True:
-        case = small(dice, *[dice.between(2, 5)] * dice.between(1, 3))
-        case = replace(case, sentences=tuple(dict.fromkeys(case.sentences)))
-        counts = zip(case.grammar.weights, sum(c.counts for c in case.charts), strict=True)  # type: ignore[arg-type]
-        if {left for (left, _), count in counts if count} == case.grammar.totals.keys():
-            return case
+    case = small(dice, *[dice.between(2, 5)] * dice.between(1, 3))
+    return replace(case, sentences=tuple(dict.fromkeys(case.sentences)))
 
 
 def starved(dice: Dice) -> PCFGCase:
@@ -117,12 +112,23 @@ def improbable(dice: Dice, length: int, share: float) -> PCFGCase:
 
 
 def sized(dice: Dice, symbols: int, words: int, branching: int, *lengths: int) -> PCFGCase:
-    names = tuple(f"N{i}" for i in range(symbols)), tuple(f"w{i}" for i in range(words))
-    grower = Grower(dice, (PLAIN[0][:symbols] if symbols < 5 else names[0], names[1]), branching)
-    for symbol, word in zip(grower.names[0] * words, names[1] * symbols, strict=True):
-        if len(grower.rights.setdefault(symbol, [])) <= words // symbols:
-            grower.rights[symbol].append((word,))
-    return grower.case(*lengths, extra=symbols // 2)
+    """Each nonterminal has every word, and so every span has many parses."""
+    names = PLAIN[0][:symbols], PLAIN[1][:words]
+    rights: dict[str, list[tuple[str, ...]]] = {a: [(w,) for w in names[1]] for a in names[0]}
+    return Grower(dice, names, branching, 0, rights).case(*lengths, extra=symbols // 2)
+
+
+def wide(dice: Dice, symbols: int, words: int, dense: bool = False) -> PCFGCase:
+    """Every nonterminal and every binary rule bears on the first sentence, as the last word does."""
+    lefts, vocabulary = [f"N{i}" for i in range(symbols)], [f"w{i}" for i in range(words)]
+    rules: list[Rule] = [(a, (word,)) for a in lefts for word in vocabulary]
+    if dense:
+        rules += [(a, (b, c)) for a, b, c in itertools.product(lefts, repeat=3)]
+    for a, b in zip(lefts, dice.shuffled(lefts), strict=True):
+        rules += [(lefts[0], (a, b)), (a, (b, dice.pick(lefts)))]
+    first = (vocabulary[-1], max(vocabulary), vocabulary[0], dice.pick(vocabulary))
+    second = tuple(dice.pick(vocabulary) for _ in range(3))
+    return PCFGCase(Grammar({rule: dice.between(1, 9) for rule in rules}, lefts[0]), (first, second))
 
 
 def chain(dice: Dice, length: int) -> PCFGCase:
@@ -150,11 +156,10 @@ def general(dice: Dice, cycles: bool = False) -> PCFGCase:
     return _changed(case, {(left, ("z",)): w for left, w in case.grammar.totals.items()})
 
 
-def nullable(dice: Dice, doubled: bool) -> PCFGCase:
-    """A start symbol that can derive nothing; if `doubled`, in infinitely many ways."""
-    rules: list[Rule] = [("S", ("a",)), ("S", ()), ("S", ("S" if doubled else "a", "S"))]
-    weights = dict(zip(rules, (dice.between(3, 4), 1, 1), strict=True))
-    return PCFGCase(Grammar(weights, "S"), (("a",) * dice.between(1, 3),))
+def recursive(dice: Dice, *rights: str) -> PCFGCase:
+    """S → a, and these right sides, with one letter for each symbol."""
+    weights = {("S", tuple(right)): 1 for right in rights} | {("S", ("a",)): dice.between(2, 4)}
+    return PCFGCase(Grammar(weights, "S"), (("a",) * dice.between(1, len(rights)),))
 
 
 def _ragged(dice: Dice, count: int, longest: int) -> PCFGCase:
@@ -162,7 +167,7 @@ def _ragged(dice: Dice, count: int, longest: int) -> PCFGCase:
 
 
 CNF: dict[str, list[Kind[PCFGCase]]] = {
-    "ordinary": [Kind("positive probabilities", ordinary, 30)],
+    "ordinary": [Kind("positive probabilities", ordinary, 50)],
     "boundary": [
         kind("one word", small, 1, count=4),
         kind("one nonterminal", sized, 1, 2, 1, 4, 2, count=3),
@@ -181,17 +186,17 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         *(kind("long sentences", sized, 2, 3, 1, length) for length in (22, 33)),
         kind("long sentences", sized, 1, 2, 1, 52),
         kind("long sentences", sized, 2, 2, 2, 65, count=0),
-        *(kind("long sentences", chain, length) for length in (41, 66, 101)),
-        kind("long sentences", chain, 130, count=0),
+        *(kind("long sentences", chain, length) for length in (31, 41, 66)),
+        *(kind("long sentences", chain, length, count=0) for length in (101, 130)),
         *(kind("improbable sentences", improbable, 20, share) for share in (0.3, 0.9)),
         kind("long and short sentences together", sized, 2, 3, 1, 2, 18, 1, 5),
         *(kind("many sentences", _ragged, count, 4) for count in (9, 17, 33, 70)),
         *(kind("many sentences", _ragged, count, 2) for count in (270, 1100)),
         kind("many sentences", repeated, 300),
-        *(kind("many nonterminals", sized, n, 3, 3, 5, 4, 6) for n in (6, 12, 20, 35)),
-        kind("many nonterminals", sized, 70, 6, 2, 5, 5, 4, 4),
-        kind("many nonterminals", sized, 270, 6, 1, 4, 3, count=0),
-        *(kind("many word types", sized, 2, words, 2, 6, 5, 4, 6, 5) for words in (40, 300, 1100)),
+        *(kind("many rules", wide, symbols, 3, True) for symbols in (3, 5, 11)),
+        *(kind("many nonterminals", wide, symbols, 2) for symbols in (6, 12, 20, 35, 70)),
+        kind("many nonterminals", wide, 135, 2, count=0),
+        *(kind("many word types", wide, 2, words) for words in (12, 40, 300, 1100)),
     ],
     "extreme": [kind("sentences beyond reach", improbable, n, 1.5) for n in (3, 4, 20)],
 }
@@ -200,7 +205,7 @@ GENERAL = ACYCLIC | {
     "boundary": [
         *CNF["boundary"],
         kind("empty rules and cycles", general, True, count=30),
-        *(kind("empty rules and cycles", nullable, doubled, count=3) for doubled in (False, True)),
+        *(kind("empty rules and cycles", recursive, *r, count=3) for r in (["S"], ["", "aS"], ["", "SS"])),
     ]
 }
 KINDS = {"cnf": CNF, "acyclic": ACYCLIC, "general": GENERAL}

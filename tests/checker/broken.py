@@ -1,0 +1,173 @@
+"""Planted faults: the first regime that shows each, its diagnosis, and the edit that makes it."""
+# ruff: noqa: E501
+
+from tests.checker.subjects import faults
+
+LOG = "np.log(forward(start, trans, emit, obs)[1]).sum()"
+SCALES = "forward(start, trans, emit, obs)[1]"
+LOOP = "in sequences:"
+SUM = "totals = counts.sum(axis=-1, keepdims=True)"
+XI = "(emit.T[obs[1:]] * beta[1:] / scale[1:, None])"
+SAYS = "np.add.at(says.T, obs, gamma)"
+STEP = "return normalise(firsts, start), normalise(moves, trans), normalise(says, emit)"
+DIVIDE = "np.divide(counts, totals, out=old.copy(), where=totals > 0)"
+SCALED = "alpha[t] = weights / scale[t]"
+PATH = "return path[::-1]"
+CLOSEST = "min((abs(len(ref) - len(hypothesis)), len(ref)) for ref in own)[1]"
+PENALTY = "1.0 if c > r else math.exp(1 - r / c)"
+PAIRS = "zip(hypotheses, references, strict=True)"
+PPL = "np.exp(-total / count)"
+
+# fmt: off
+FAULTS = [
+    *faults(
+        "scaled", "hmm_log_likelihood",
+        ("ordinary", "base 2", LOG, LOG.replace("log", "log2")),
+        ("ordinary", "probability, not its logarithm", LOG, f"{SCALES}.prod()"),
+        ("ordinary", "mean per word", LOG, LOG.replace("sum", "mean")),
+        ("ordinary", "first word's scaling", LOG, f"np.log({SCALES}[1:]).sum()"),
+        ("ordinary", "last word is left out", LOG, f"np.log({SCALES}[:-1]).sum()"),
+        ("ordinary", "transposed", "alpha[t - 1] @ trans", "trans @ alpha[t - 1]"),
+        ("ordinary", "before the first word", "else start)", "else start @ trans)"),
+        ("ordinary", "start distribution is ignored", "else start)", "else 1 / len(start))"),
+        ("ordinary", "float32", LOG, f"np.float32({LOG})"),
+        ("ordinary", None, SCALED, "alpha[t] = weights / (scale[t] + 1e-10)"),
+        ("ordinary", "1e-10 is added to each emission", "* emit[:, word]", "* (emit[:, word] + 1e-10)"),
+        ("boundary", "floored at 1e-30", LOG, "np.log(forward(*(np.maximum(x, 1e-30) for x in (start, trans, emit)), obs)[1]).sum()"),
+        ("boundary", "impossible data gets a finite", 'raise ValueError(f"the sequence is impossible from word {t} on")', "scale[t] = 1e-300"),
+        ("boundary", "impossible data gets NaN", "if scale[t] == 0", "if False"),
+        ("boundary", "only one word", LOG, f"{LOG} + 0 * obs[1]"),
+        ("large", "underflow", LOG, f"np.log({SCALES}.prod())"),
+        ("large", "falls far behind", SCALED, SCALED + "; alpha[t, alpha[t] < 1e-230] = 0"),
+        ("large", None, LOG, f"np.log({SCALES}[:8192]).sum()"),
+        ("large", None, "enumerate(obs)", "enumerate(obs.astype(np.uint8))"),
+        ("large", "float32", LOG, f"np.log({SCALES}).sum(dtype=np.float32 if len(obs) > 500 else float)"),
+    ),
+    *faults(
+        "scaled", "hmm_posteriors",
+        ("ordinary", "filtering", "alpha * backward(trans, emit, obs, scale)", "alpha"),
+        ("ordinary", "scaling factor", "alpha * backward(trans, emit, obs, scale)", "alpha * backward(trans, emit, obs, scale) * scale[:, None]"),
+        ("ordinary", "backward pass uses the transition matrix transposed", "alpha * backward(trans, emit, obs, scale)", "normalise(alpha * backward(trans.T, emit, obs, scale), alpha)"),
+        ("boundary", None, "alpha * backward(trans, emit, obs, scale)", "np.maximum(alpha * backward(trans, emit, obs, scale), 1e-100)"),
+        ("large", None, "beta[t - 1] = trans", "beta[t - 1] = 1 if t % 4096 == 0 else trans"),
+    ),
+    *faults(
+        "scaled", "hmm_viterbi",
+        ("ordinary", "best state per word", PATH, "return hmm_posteriors(*np.exp(start)[None], np.exp(trans), np.exp(emit), obs).argmax(1)"),
+        ("ordinary", "backwards", PATH, "return path"),
+        ("ordinary", "transposed", "best[:, None] + trans", "best[:, None] + trans.T"),
+        ("ordinary", "start distribution is ignored", "start + emit[:, obs[0]]", "emit[:, obs[0]]"),
+        ("ordinary", None, "ways.max(axis=0)", "np.logaddexp.reduce(ways, axis=0)"),
+        ("boundary", None, "np.log(trans)", "np.log(trans + 1e-30)"),
+        ("boundary", None, "np.log(emit)", "np.log(np.maximum(emit, 1e-100))"),
+        ("boundary", None, "np.log(start)", "np.log(start + 1e-12)"),
+        ("boundary", None, "ways.argmax(axis=0)", "ways.astype(np.float32).argmax(axis=0)"),
+        ("large", None, "ways.argmax(axis=0)", "ways.argmax(axis=0).astype(np.uint8)"),
+        ("large", "far behind", "ways.argmax(axis=0)", "np.where(best > best.max() - 560, ways.T, -np.inf).argmax(axis=1)"),
+        ("large", None, "ways = best[:, None]", "ways = np.where(best >= np.sort(best)[-20:][0], best, -np.inf)[:, None]"),
+    ),
+    *faults(
+        "scaled", "hmm_em_step",
+        ("ordinary", "start distribution is never updated", "normalise(firsts, start)", "start"),
+        ("ordinary", "emission probabilities are never updated", "normalise(says, emit)", "emit"),
+        ("ordinary", "returned unchanged", STEP, "return start, trans, emit"),
+        ("ordinary", "a pseudo-count of 0.1 is added", SUM, f"counts = counts + 0.1; {SUM}"),
+        ("ordinary", "a pseudo-count of 1e-06 is added (in emit)", "normalise(says,", "normalise(says + 1e-6,"),
+        ("ordinary", "1e-10 is added to the normaliser", SUM, SUM + " + 1e-10"),
+        ("ordinary", "only the last sentence", LOOP, "in sequences[-1:]:"),
+        ("ordinary", "joined into one", LOOP, "in [np.concatenate(sequences)]:"),
+        ("ordinary", "without being normalised (in start)", "normalise(firsts, start)", "firsts"),
+        ("ordinary", "start counts every word", "gamma[0]", "gamma.sum(0)"),
+        ("ordinary", "counted once", SAYS, "says[:, obs] += gamma.T"),
+        ("ordinary", "last word's emission", SAYS, "np.add.at(says.T, obs[:-1], gamma[:-1])"),
+        ("ordinary", "the last one included", "normalise(moves, trans)", "moves / says.sum(1)[:, None]"),
+        ("ordinary", "product of two states", f"trans * (alpha[:-1].T @ {XI})", "gamma[:-1].T @ gamma[1:]"),
+        ("ordinary", "lack the factor", "trans * (alpha", "(alpha"),
+        ("ordinary", "leave out the backward weight", f"trans * (alpha[:-1].T @ {XI})", "trans * (alpha[:-1].T @ (emit.T[obs[1:]] / scale[1:, None]))"),
+        ("ordinary", "counts are transposed", "normalise(moves,", "normalise(moves.T,"),
+        ("ordinary", "damped", DIVIDE, f"0.9 * {DIVIDE} + 0.1 * old"),
+        ("ordinary", "rounded to 8", DIVIDE, DIVIDE + ".round(8)"),
+        ("ordinary", "floored at 1e-12", DIVIDE, f"np.maximum({DIVIDE}, 1e-12)"),
+        ("boundary", "left as zeros", "out=old.copy()", "out=0 * old"),
+        ("boundary", "NaN", DIVIDE, "counts / totals"),
+        ("boundary", "repeated sentence", LOOP, "in map(np.array, dict.fromkeys(map(tuple, sequences))):"),
+        ("boundary", "padding is scored", LOOP, "in [np.pad(s, (0, max(map(len, sequences)) - len(s))) for s in sequences]:"),
+        ("boundary", "one word are left out", LOOP, "in [s for s in sequences if len(s) > 1]:"),
+        ("boundary", "divided by its length", "gamma = alpha * beta", "beta /= len(obs); gamma = alpha * beta"),
+        ("boundary", None, "totals > 0", "totals > 1e-40"),
+        ("large", None, LOOP, "in sequences[:1000]:"),
+        ("large", None, LOOP, "in sequences[: len(sequences) // 64 * 64 or None]:"),
+        ("large", None, LOOP, "in [s[i : i + 2048] for s in sequences for i in range(0, len(s), 2048)]:"),
+        ("large", None, SAYS, "np.add.at(says.T, obs % 1024, gamma)"),
+        ("large", None, "trans * (alpha", "trans * (np.arange(len(trans)) < 64) * (alpha"),
+    ),
+    *faults(
+        "hmm_log", "hmm_log_likelihood",
+        ("ordinary", "end probabilities are ignored", "b[0], np.log(end)", "b[0], 0"),
+        ("boundary", "finite", "np.log(trans)", "np.maximum(np.log(trans), -700)"),
+    ),
+    *faults("hmm_log", "hmm_viterbi", ("ordinary", "end probabilities are ignored", "np.log(end) + b", "b")),
+    *faults("hmm_log", "hmm_em_step", ("ordinary", "without the end counts", "onward[:, :-1]", "rows(moves)")),
+    *faults(
+        "pcfg_charts", "pcfg_log_likelihood",
+        ("ordinary", "best tree alone", "beta[a, i, j] += p * beta[b, i, k] * beta[c, k, j]", "beta[a, i, j] = max(beta[a, i, j], p * beta[b, i, k] * beta[c, k, j])"),
+        ("ordinary", "swapped", "(a, *right, p)", "(a, *right[::-1], p)"),
+        ("ordinary", "first rule's left side", "[1][start, 0", "[1][next(iter(rules))[0], 0"),
+        ("ordinary", "base 2", "math.log(", "math.log2("),
+        ("boundary", "finite", "else -math.inf", "else -1e30"),
+        ("boundary", "lowercased", "(word,)", "(word.lower(),)"),
+        ("boundary", "floored at 1e-100", "math.log(total)", "math.log(max(total, 1e-100))"),
+        ("large", None, "range(i + 1, j)", "range(i + 1, min(j, i + 30))"),
+        ("large", None, "for a, b, c, p in binary", "for a, b, c, p in binary[:64]"),
+    ),
+    *faults(
+        "pcfg_charts", "pcfg_em_step",
+        ("ordinary", None, "alpha[c, k, j] += above * beta[b, i, k]", "alpha[c, k, j] += above * beta[b, i, k] * (b != c)"),
+        ("ordinary", "not divided by its probability", "/ total\n", "\n"),
+        ("ordinary", "pseudo-count of 1e-06", "fromkeys(rules, 0.0)", "fromkeys(rules, 1e-6)"),
+        ("ordinary", "only the first sentence", "in sentences:", "in sentences[:1]:"),
+        ("ordinary", "whole table", "totals[r[0]] if", "sum(totals.values()) if"),
+        ("boundary", "left as zeros", "else rules[r]", "else 0.0"),
+        ("boundary", "repeated sentence", "in sentences:", "in set(map(tuple, sentences)):"),
+        ("large", None, "in sentences:", "in sentences[:256]:"),
+        ("large", None, "in sentences:", "in [s for s in sentences if len(s) <= 40]:"),
+    ),
+    *faults(
+        "metrics_plain", "bleu",
+        ("ordinary", "shortest reference", CLOSEST, "min(map(len, own))"),
+        ("ordinary", "mean reference length", CLOSEST, "sum(map(len, own)) / len(own)"),
+        ("ordinary", "inverted", PENALTY, "1.0 if c > r else math.exp(1 - c / r)"),
+        ("ordinary", "not capped", PENALTY, "math.exp(1 - r / c)"),
+        ("ordinary", "0 to 100", "return penalty", "return 100 * penalty"),
+        ("ordinary", "sum over the references", "most |=", "most +="),
+        ("ordinary", "not clipped", "(counts & most).values()", "k for g, k in counts.items() if g in most"),
+        ("ordinary", "mean of the sentence scores", "    matches, totals, c, r =", "    if len(hypotheses) > 1:\n        return np.mean([bleu([h], [r], max_order) for h, r in zip(hypotheses, references)])\n    matches, totals, c, r ="),
+        ("ordinary", "1e-09 is added to each precision", "m / t)", "m / t + 1e-9)"),
+        ("boundary", "first reference, not the shorter", CLOSEST, "min(map(len, own), key=lambda n: abs(n - len(hypothesis)))"),
+        ("boundary", "at least 1", "sum(counts.values())", "max(1, sum(counts.values()))"),
+        ("boundary", "collide", "Counter(tuple(", 'Counter("".join('),
+        ("boundary", None, "Counter(tuple(", 'Counter("_".join('),
+        ("boundary", "lowercased", "tuple(tokens[i : i + n])", "tuple(map(str.lower, tokens[i : i + n]))"),
+        ("boundary", "empty hypothesis is skipped", "        c += len", "        if not hypothesis:\n            continue\n        c += len"),
+        ("boundary", "has no match", "min(matches) == 0", "False"),
+        ("boundary", None, "in range(1, max_order + 1)", "in range(1, min(max_order, 6) + 1)"),
+        ("large", None, PAIRS, "zip(hypotheses[:1000], references)"),
+        ("large", None, "for reference in own", "for reference in own[:16]"),
+        ("large", None, "sum((counts & most).values())", "sum(min(k, 255) for k in (counts & most).values())"),
+    ),
+    *faults(
+        "metrics_plain", "perplexity",
+        ("ordinary", "bases do not match", "np.log(sentence)", "np.log2(sentence)"),
+        ("ordinary", "mean of 1/p", PPL, "np.mean(1 / np.concatenate(probs))"),
+        ("ordinary", "mean of the sentences' perplexities", PPL, "np.mean([np.exp(-np.log(s).mean()) for s in probs])"),
+        ("ordinary", "1e-10 is added", "np.log(sentence)", "np.log(sentence + 1e-10)"),
+        ("boundary", "no weight for length", PPL, "np.exp(-np.mean([np.log(s).mean() for s in probs]))"),
+        ("boundary", "padding", "count += len(sentence)", "count += max(map(len, probs))"),
+        ("boundary", "floored at 1e-12", "np.log(sentence)", "np.log(np.maximum(sentence, 1e-12))"),
+        ("boundary", "1e-300", "np.log(sentence)", "np.log(np.maximum(sentence, 1e-300))"),
+        ("large", "underflows", PPL, "np.concatenate(probs).prod() ** (-1 / count)"),
+        ("large", "batches of 32", PPL, "np.mean([np.exp(-np.log(np.concatenate(probs[i : i + 32])).mean()) for i in range(0, len(probs), 32)])"),
+        ("large", None, "in probs:", "in [s[:65536] for s in probs]:"),
+    ),
+]
+# fmt: on
