@@ -48,9 +48,8 @@ def judge_reported(
         return math.inf if truth is None else truth.distance(values[k])
 
     # Near convergence a value fits both snapshots, and then the run's habit decides.
-    later = range(1, len(values))
-    fits = [sum(min(distance(k, k - lag), 2) for k in later) for lag in (0, 1)]
-    lags = fits[1] < fits[0]
+    fits = [sum(distance(k, k - lag) <= 1 for k in range(1, len(values))) for lag in (0, 1)]
+    lags = fits[1] > fits[0]
 
     def judge(k: int, value: float) -> Reported:
         own, before = distance(k, k) <= 1, distance(k, k - 1) <= 1

@@ -111,7 +111,7 @@ class _Run:
         extra = pseudo_counts(model, parts.by_event(model, prior), fixed)
         self.prior = np.zeros(len(model.q)) if extra is None else np.array([*map(to_float, extra)])
         self.rounding = Rounding.of(model, corpus, snapshots.dtype, tolerance)
-        self.shards = Shards(model, corpus, len(self.values), jobs)
+        self.shards = Shards(model, corpus, len(self.values), jobs, chained=False)
 
     @cached_property
     def off_one(self) -> list[float]:

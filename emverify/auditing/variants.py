@@ -58,7 +58,7 @@ def _by_checker(seen: Comparison, corpus: Corpus) -> str | None:
     )
     sentences = np.split(corpus.numbered(model.word_index), corpus.encoded.offsets[1:-1])
     with suppress(ValueError):  # a variant that does not suit this input must not cost the verdict
-        return diagnose_step(before, after, sentences, conventions)
+        return diagnose_step(before, after, filter(len, sentences), conventions)
     return None
 
 
@@ -75,7 +75,7 @@ def _with_constants(seen: Comparison) -> Variants:
     step, at = seen.step, int(np.argmax(seen.errors))
     # A smoothed bigram's entry for the unseen outcomes gets a pseudo-count for each of them.
     ones = np.broadcast_to(seen.snapshots.model.pseudo_counts(1), step.old.shape).astype(float)
-    pseudo_count = (CONSTANTS[0][0], lambda k, s: s.after(s.counts + k * ones))
+    pseudo_count: Any = (CONSTANTS[0][0], lambda k, s: s.after(s.counts + k * ones))
     for message, m_step in (pseudo_count, *CONSTANTS[1:]):
         if k := _solve(partial(_is_above, m_step, step, at, seen.got[at])):
             for constant in dict.fromkeys(float(f"{k:.{digits}e}") for digits in range(6)):

@@ -14,9 +14,15 @@ _SIGNATURES = {
 
 def refuse_foreign(path: FilePath, expected: str) -> None:
     """Raise a `ValueError` if the file starts as a known binary format does."""
-    if os.path.isfile(path):  # a pipe can be read only once
-        with open(path, "rb") as file:
-            head = file.read(8)
-        for signature, kind in _SIGNATURES.items():
-            if head.startswith(signature):
-                raise ValueError(f"{path} is not {expected}: it is {kind}")
+    first = head(path)
+    for signature, kind in _SIGNATURES.items():
+        if first.startswith(signature):
+            raise ValueError(f"{path} is not {expected}: it is {kind}")
+
+
+def head(path: FilePath) -> bytes:
+    """The first bytes of a file. A pipe can be read only once, so it gives none."""
+    if not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read(8)

@@ -8,7 +8,7 @@ import orjson
 
 from emverify.files.atomic import FilePath, write_bytes
 from emverify.files.entries import read_label, read_values, write_label, write_values
-from emverify.files.foreign import refuse_foreign
+from emverify.files.foreign import head, refuse_foreign
 from emverify.files.text import MAX_BYTES, display_name, read_text
 from formal.models import HMM, PCFG, Bigram, Model, ModelError, TooLargeError, Word
 from formal.models.labels import shorten, show
@@ -37,9 +37,13 @@ def save(model: Model, path: FilePath) -> None:
 
 
 def load(path: FilePath, *, encoding: str = "utf-8") -> Any:
-    """The model in a file that `save` wrote, or the PCFG in a file in NLTK's syntax."""
+    """The model in a file that `save` wrote, or the PCFG in a file in NLTK's syntax.
+
+    `save` writes UTF-8, so `encoding` does not apply to its files.
+    """
     refuse_foreign(path, "a model file")
-    text = read_text(path, encoding)
+    saved = head(path).startswith((b"{\n", b"{\r\n"))
+    text = read_text(path, "utf-8" if saved else encoding)
     try:
         return _from_text(text)
     except RecursionError:

@@ -52,13 +52,24 @@ class Task(NamedTuple):
 class Shards:
     """A corpus, split for about `passes` E-steps of one model's structure.
 
+    If they are `chained`, each waits for the one before, and its parameters are balls to send.
     `n_jobs` is joblib's. By default a large job takes all cores, or what `parallel_config` sets.
     """
 
-    def __init__(self, model: Model, corpus: Corpus, passes: float, n_jobs: int | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        corpus: Corpus,
+        passes: float,
+        n_jobs: int | None,
+        *,
+        chained: bool = True,
+    ) -> None:
         self.model, self.corpus = model.with_values(model.q.given), corpus  # without its caches
         seconds, sending = _seconds(model, corpus), SENDING_A_BALL * len(model.q)
-        large = seconds * passes > WORTH_WORKERS and seconds > 2 * sending + 0.05
+        large = (
+            seconds * passes > WORTH_WORKERS and seconds > (2 if chained else 0.5) * sending + 0.05
+        )
         self.workers = _workers(n_jobs) if large or n_jobs is not None else 1
         self.pieces = seconds / max(SHARD, 20 * sending)
 

@@ -150,8 +150,8 @@ def _parameters(model: Model) -> Array:
     if q.given.dtype == object:
         return enclosures.array(q.given)
     decimals = objects(map(arb, map(repr, q.given.tolist())))
-    sums: Array = np.add.reduceat(decimals, q.events.offsets[:-1])
-    return decimals / np.repeat(sums, q.events.sizes)
+    sums = np.add.reduceat(decimals, q.events.offsets[:-1])
+    return np.asarray(decimals / np.repeat(sums, q.events.sizes))
 
 
 def pseudo_counts(model: Model, prior: Any, fixed: Iterable[Any]) -> Array | None:

@@ -42,6 +42,14 @@ def test_training_takes_the_steps_asked_for_and_resumes_exactly(run):
     assert numeric.log_likelihood(load("m"), TEXT) == pytest.approx(whole[-1], rel=1e-14)
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_run_on_a_corpus_in_another_encoding_resumes(encoding, run):
+    Path("text").write_text("café au lait", encoding=encoding)
+    first = run(f"train text --states 2 --steps 1 --out m --encoding {encoding} --json")
+    rest = run(f"train text --model m --steps 1 --encoding {encoding} --json")
+    assert rest["log_likelihoods"][0] == first["log_likelihoods"][1]
+
+
 def test_without_steps_training_stops_at_convergence(run):
     assert "Converged after step 2; all on the fast path" in run("train text --states 1")
     assert run("train text --states 1 --steps 5 --json")["steps"] == 5

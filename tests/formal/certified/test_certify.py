@@ -115,6 +115,19 @@ def test_numeric_stays_within_the_balls_of_a_long_run():
     assert {gain.sign for gain in found.gains} == {"positive"}
 
 
+def test_a_numeric_step_stays_within_its_documented_error():
+    states, length, sentences = 5, 60, 20
+    corpus = list(np.random.default_rng(1).integers(50, size=(sentences, length)))
+    hmm = numeric.train(HMM.random(states, 50), corpus, steps=30).model
+    found = formal.certify(hmm, corpus, steps=1)
+    bound = (4 * (states + 5) * length + 2 * sentences * length) * 2.0**-53
+    for floats, balls in [
+        (numeric.expected_counts(hmm, corpus), found.counts[0]),
+        (numeric.em_step(hmm, corpus).q, found.parameters[1]),
+    ]:
+        assert floats.array == pytest.approx(balls.array.astype(float), rel=bound, abs=1e-315)
+
+
 def test_a_gain_at_a_fixed_point_is_zero_within_a_bound():
     (gain,) = formal.certify(Bigram.from_corpus(["a b", "a"]), ["a b", "a"], steps=1).gains
     assert gain.sign == "zero"
