@@ -23,7 +23,8 @@ def diagnose(
 
     `more` is drawn on only to tell apart variants that fit equally well.
     """
-    evidence = _affordable(failures, least=3) + _affordable(passes, least=0)
+    unguarded = [trial for trial in passes if not trial.expected.impossible]
+    evidence = _affordable(failures, least=3) + _affordable(unguarded, least=0)
     variants = function.variants(failures) if failures[0].symptom in NUMERIC else ()
     if fitting := [variant for variant in variants if _fits(variant, evidence)]:
         return _best(fitting, iter(more))

@@ -29,16 +29,23 @@ def judge_step(
 
 
 def diagnose_step(
-    before: Arrays, after: Arrays, sequences: Iterable[Iterable[int]], conventions: Conventions
+    before: Arrays,
+    after: Arrays,
+    sequences: Iterable[Iterable[int]],
+    conventions: Conventions,
+    patience: float = math.inf,
 ) -> str | None:
-    """The known variant that gives `after`, if the step is wrong and exactly one does."""
+    """The known variant that gives `after`, if the step is wrong and there is one.
+
+    The variants that run the E-step again are tried only up to `patience`, in words or so.
+    """
     trial = judge_step(before, after, sequences, conventions)
     if trial is None or trial.symptom is None:
         return None
     with np.errstate(all="ignore"):
-        variant = diagnose(_function(conventions), [trial], [])
+        variant = diagnose(_function(conventions, patience), [trial], [])
     return variant.message if variant else None
 
 
-def _function(conventions: Conventions) -> EMStep:
-    return EMStep("hmm_em_step", (), conventions, patience=math.inf)
+def _function(conventions: Conventions, patience: float = 0) -> EMStep:
+    return EMStep("hmm_em_step", (), conventions, patience)
