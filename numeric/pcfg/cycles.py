@@ -35,23 +35,29 @@ MAX_SLOW_STEPS = 26
 @kernel
 def edge_weights(g: Graph, factors: Wide, nu: Wide, rest: Wide, best: bool) -> Wide:
     """The weights, given `factors` (q, 1, ε). `rest` is used up."""
-    w = np.empty(len(g.factor), np.complex128)
+    w, size = np.empty(len(g.factor), np.complex128), len(nu)
     for e in range(len(w)):
-        w[e] = factors[g.factor[e]]
-        if e < g.edges[-1]:
-            inflow = times(w[e], nu[g.source[e]]) if g.source[e] < len(nu) else w[e]
-            rest[g.target[e]] = plus(rest[g.target[e]], inflow)
+        s, t, w[e] = index(g.source[e]), index(g.target[e]), factors[g.factor[e]]
+        if e < g.edges[-1] and (s >= size or g.owner[s] == s):
+            rest[t] = plus(rest[t], times(w[e], nu[s]) if s < size else w[e])
     e = index(g.edges[-1])
     for c in range(len(g.cycles)):
-        first, n = index(g.cycles[c, 0]), index(g.cycles[c, 1])
-        paths = w[g.edges[first] : g.edges[first + n]]
-        for k in range(n * n):
-            paths[k] = ZERO
-        while e < len(w) and g.target[e] < first + n:
-            k = (g.source[e] - first - n) * n + g.target[e] - first
-            paths[k] = join(paths[k], w[e], best)
+        first, n, pairs = index(g.cycles[c, 0]), index(g.cycles[c, 1]), index(g.cycles[c, 2])
+        a = np.full((n + pairs) * n, ZERO)  # [t·n + s]: from nonterminal s to t through pairs alone
+        while e < len(w) and g.source[e] < first + n + pairs:
+            s, t = g.source[e] - first, g.owner[g.target[e]] - first
+            if s < n:
+                a[t * n + s] = normal(join(a[t * n + s], w[e], best))
+            else:
+                for k in range(n):
+                    a[t * n + k] = normal(join(a[t * n + k], times(w[e], a[s * n + k]), best))
+                through = times(w[e], rest[g.entry[g.source[e]]])
+                rest[g.target[e]] = normal(plus(rest[g.target[e]], through))
             e += 1
-        close(paths, nu[first + n : first + 2 * n], rest[first : first + n], best)
+        paths = w[g.edges[first - n] : g.edges[first]]
+        for k in range(n * n):
+            paths[k] = a[k % n * n + k // n]
+        close(paths, nu[first : first + n], rest[first - n : first], best)
     return w
 
 
@@ -71,7 +77,7 @@ def close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
                 a[k * n + t] = normal(times(star, a[k * n + t]))
                 rest[t] = plus(rest[t], times(a[k * n + t], rest[k]))
         for s in range(n):
-            if s != k:
+            if s != k and a[s * n + k].real:
                 into = a[s * n + k]
                 a[s * n + k] = ZERO
                 for t in range(n):
@@ -85,7 +91,8 @@ def _products(g: Graph, x: Wide, leaking: Wide) -> Wide:
     """At each pair's entry x(left) · x(right), and at each node's entry what leaks from it."""
     found = np.full(len(x), ZERO)
     for node in range(len(x)):
-        found[g.entry[node]] = times(LEAK, leaking[node])
+        if g.owner[node] == node:
+            found[g.entry[node]] = times(LEAK, leaking[node])
     for node in range(len(x)):
         for p in range(g.pairs[node], g.pairs[node + 1]):
             found[g.pair[p]] = plus(found[g.pair[p]], times(x[node], x[g.rights[g.right[p]]]))

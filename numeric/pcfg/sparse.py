@@ -50,7 +50,7 @@ def run(weighted: Weighted, ids: Words, spans: Ints, c: Floats | None) -> Part:
     alphas = np.empty(_kept_size(weighted.layout, n), complex)
     logs, empty = _slopes(*task, widened(c), new_row(len(g.entry), n), alphas, edges)
     epsilon = np.array([len(weighted.layout.events) + 1 + start], np.uint32)
-    return Part(logs, [(g.factor, edges), (epsilon, np.array([empty]))])
+    return Part(logs, [(g.credit, edges), (epsilon, np.array([empty]))])
 
 
 @inner

@@ -73,7 +73,7 @@ def _best_edge(
     """The edge that brings a node the most, or −1 for the node of the empty string."""
     top, found = ZERO, -1
     for e in range(len(w)):
-        if g.target[e] == entry:
+        if g.target[e] == entry and g.credit[e] == g.factor[e]:
             source, weight = index(g.source[e]), w[e]
             if source < len(g.entry):
                 weight = times(weight, _beta(epsilon, row, source, i, j))

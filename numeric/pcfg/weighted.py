@@ -71,7 +71,7 @@ def rule_counts(model: PCFG, slopes: Wide) -> Wide:
         row = Row(weighted.epsilon[:, None].copy(), ends)
         outer = Row(slopes[rules + 1 :, None].copy(), ends.copy())
         outside_cell(g, weighted.w, row, outer, 0, none, none.beta, edges)
-        gather(slopes, g.factor, edges)
+        gather(slopes, g.credit, edges)
     return _products(model.prepared(_wide_q), slopes)
 
 

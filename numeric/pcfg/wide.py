@@ -35,9 +35,15 @@ def inner(function: F) -> F:
 
 
 @inner
+def _larger(x: float, y: float) -> float:
+    """One instruction, where `max` spends more on NaN."""
+    return x if x > y else y
+
+
+@inner
 def power(e: float) -> float:
     """2^e for a whole e up to 1023, and 0 below 2^−1022, written straight into the exponent."""
-    bits = np.float64(max(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
+    bits = np.float64(_larger(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
     return np.int64(bits << 52).view(np.float64)
 
 
@@ -59,7 +65,7 @@ def plus(a: complex, b: complex) -> complex:
 @inner
 def join(a: complex, b: complex, best: bool) -> complex:
     """a + b, or for the best tree max(a, b)."""
-    e = max(a.imag, b.imag)
+    e = _larger(a.imag, b.imag)
     x, y = a.real * power(a.imag - e), b.real * power(b.imag - e)
     return complex(max(x, y) if best else x + y, e)
 

@@ -27,6 +27,11 @@ SHAPES = {
         ["", "a", "a b a"],
     ),
     "a polynomial cycle": ("S -> S S [1/4] | 'a' [1/2] | [1/4]", ["", "a", "a a a"]),
+    "a cycle through pairs that share prefixes": (
+        "S -> E S E E [1/4] | E S E A [1/4] | 'a' [1/2]\n A -> E E S [1/2] | [1/4] | 'b' [1/4]\n"
+        "E -> [1/2] | 'b' [1/4] | S [1/4]",
+        ["a", "b a b", "a a"],
+    ),
     "infinite trees": ("S -> S S [2/3] | 'a' [1/6] | [1/6]", ["", "a a"]),
     "probability 0": (
         "S -> S S [0] | A [0] | [0] | 'a' S [1/2] | 'a' [1/2]\n A -> S [1/2] | 'a' [1/2]",
@@ -146,6 +151,12 @@ def test_a_sentence_past_a_limit_is_refused(verb):
     wide = PCFG({(k, ("a", (k + 1) % 200)): 1 for k in range(200)})
     with pytest.raises(TooLargeError, match=r"1,000 words.* at most 7\d\d"):
         verb(wide, "a " * 1000)
+
+
+def test_a_cycle_past_the_limit_is_refused():
+    ring = {(k, right): "1/2" for k in range(1001) for right in [((k + 1) % 1001,), ("a",)]}
+    with pytest.raises(TooLargeError, match="1,001 nonterminals"):
+        numeric.likelihood(PCFG(ring), "a")
 
 
 def test_a_best_tree_of_exponential_size_is_refused():
