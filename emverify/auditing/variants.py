@@ -58,7 +58,7 @@ def _by_checker(seen: Comparison, corpus: Corpus) -> str | None:
     )
     sentences = np.split(corpus.numbered(model.word_index), corpus.encoded.offsets[1:-1])
     with suppress(ValueError):  # a variant that does not suit this input must not cost the verdict
-        return diagnose_step(before, after, filter(len, sentences), conventions)
+        return diagnose_step(before, after, [x for x in sentences if len(x)], conventions)
     return None
 
 
