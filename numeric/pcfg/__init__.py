@@ -10,7 +10,7 @@ from numeric.pcfg import sparse
 from numeric.pcfg.sums import Sums, words_of
 from numeric.pcfg.viterbi import MAX_NODES, best_factors
 from numeric.pcfg.weighted import for_best
-from numeric.pcfg.wide import ZERO, narrowed
+from numeric.wide import ZERO, narrowed
 
 _PLAIN = -20, 1000  # a row is scaled unless its largest count lies between these powers of 2
 

@@ -1,5 +1,6 @@
 """A dense grammar as matrices: one whose rules are A → B C, A → B and A → word."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg.chart import Words
 from numeric.pcfg.cycles import LEAK, close
-from numeric.pcfg.graph import Index, layout
-from numeric.pcfg.wide import ONE, narrowed, widened
+from numeric.pcfg.graph import Index, Layout, layout
+from numeric.wide import ONE, narrowed, widened
 
+Kind = tuple[bool, bool]  # of a split: whether each child spans one word
 LIFT = 256  # `dense` keeps its numbers near 2^LIFT, not 1, to have more room below them
 MIN_RULES = 200  # binary ones
 MAX_EMPTINESS = 12  # entries of the matrices for each binary rule
@@ -35,9 +37,7 @@ class Blocks(NamedTuple):
 
     symbols: dict[object, int]
     parents: Ints  # the left sides of binary rules
-    binary: dict[
-        tuple[bool, bool], Block
-    ]  # by whether each child spans one word; or just one block
+    binary: dict[Kind, Block]
     unary: Index  # [B, A] for A → B
     lexical: Index  # [word, A]
 
@@ -47,7 +47,7 @@ class Matrices(NamedTuple):
 
     blocks: Blocks
     start: int
-    binary: dict[tuple[bool, bool], Floats]
+    binary: dict[Kind, Floats]
     chains: Floats
     lexical: Floats
 
@@ -55,33 +55,44 @@ class Matrices(NamedTuple):
 def blocks(events: Events) -> Blocks | None:
     """The tables, or None for a grammar that has other rules or would leave them mostly empty."""
     known, none, size = events.prepared(layout), len(events), len(events.rows)
-    codes = numbering(events.rows) | {Word(word): ~v for word, v in known.words.items()}
-    sides = {right: [codes[s] for s in right] for right in {e[0] for e in known.events}}
-    if not all(len(side) == 1 or (len(side) == 2 and min(side) >= 0) for side in sides.values()):
+    if (sides := _right_sides(known)) is None:
         return None
-    padded = {right: (*side, -1)[:2] for right, side in sides.items()}
-    b, c = np.array([padded[right] for right, _ in known.events]).T
-    a, rule = np.repeat(np.arange(size), events.sizes), np.arange(none)
+    (b, c), a, rule = sides, np.repeat(np.arange(size), events.sizes), np.arange(none)
     binary, lexical, unary = c >= 0, b < 0, (b >= 0) & (c < 0)
-    long, short = (_above(a[kind], a[unary], b[unary], size) for kind in (binary, lexical))
-    order = np.argsort(1 * short - long, kind="stable")
-    place = np.argsort(order)
-    a, parents = place[a], np.unique(place[a[binary]])
-    many, one = slice(0, size - int((short & ~long).sum())), slice(int((long & ~short).sum()), size)
-    ranges = {
-        (x, y): ([many, one][x], [many, one][y]) for x in (False, True) for y in (False, True)
-    }
-    if many.stop * (many.stop + 2 * (size - one.start)) >= size * size:
-        ranges = {(False, False): (slice(0, size), slice(0, size))}
-    enough = binary.sum() >= max(MIN_RULES, len(parents) * size * size / MAX_EMPTINESS)
+    enough = binary.sum() >= max(MIN_RULES, len(np.unique(a[binary])) * size**2 / MAX_EMPTINESS)
     if not enough or size * len(known.words) > 10 * MAX_EMPTINESS * none:
         return None
+    long, short = (_above(a[kind], a[unary], b[unary], size) for kind in (binary, lexical))
+    place = np.argsort(np.argsort(1 * short - long, kind="stable"))
+    a, parents = place[a], np.unique(place[a[binary]])
     cube = np.full((size, size, len(parents)), none, np.uint32)
     cube[place[b[binary]], place[c[binary]], np.searchsorted(parents, a[binary])] = rule[binary]
     units, words = (np.full((n, size), none, np.uint32) for n in (size, len(known.words)))
     units[place[b[unary]], a[unary]], words[~b[lexical], a[lexical]] = rule[unary], rule[lexical]
-    parts = {key: Block(*r, cube[r].reshape(-1, len(parents))) for key, r in ranges.items()}
+    parts = _cut(cube, int((long & ~short).sum()), int((short & ~long).sum()))
     return Blocks(dict(zip(events.rows, place.tolist(), strict=True)), parents, parts, units, words)
+
+
+def _right_sides(known: Layout) -> Ints | None:
+    """Each rule's two symbols: ~v for word v, and −1 for no second one. None for other shapes."""
+    codes = numbering(known.nonterminals) | {Word(word): ~v for word, v in known.words.items()}
+    sides = {right: [codes[s] for s in right] for right in {e[0] for e in known.events}}
+    if not all(len(side) == 1 or (len(side) == 2 and min(side) >= 0) for side in sides.values()):
+        return None
+    padded = {right: (*side, -1)[:2] for right, side in sides.items()}
+    return np.array([padded[right] for right, _ in known.events]).T
+
+
+def _cut(cube: Index, only_long: int, only_short: int) -> dict[Kind, Block]:
+    """A block for each kind of split, or one for all if that takes fewer multiplications."""
+    size, _, parents = cube.shape
+    spans = {False: slice(0, size - only_short), True: slice(only_long, size)}
+    if (size - only_short) * (3 * size - only_short - 2 * only_long) >= size**2:
+        spans = {False: slice(0, size)}
+    return {
+        (x, y): Block(left, right, cube[left, right].reshape(-1, parents))
+        for (x, left), (y, right) in product(spans.items(), repeat=2)
+    }
 
 
 def _above(seeds: Ints, left: Ints, right: Ints, size: int) -> NDArray[np.bool_]:
@@ -92,6 +103,7 @@ def _above(seeds: Ints, left: Ints, right: Ints, size: int) -> NDArray[np.bool_]
     return found
 
 
+@np.errstate(over="ignore")  # a cycle with no way out: `dense` gives up at its infinite sum
 def matrices(model: PCFG) -> Matrices | None:
     tables = model.q.events.prepared(blocks)
     if tables is None:

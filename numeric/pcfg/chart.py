@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from numeric.components import Ints
 from numeric.pcfg.graph import Graph
-from numeric.pcfg.wide import SUMS, ZERO, Wide, inner, join, kernel, normal, plus, times
+from numeric.wide import SUMS, ZERO, Wide, inner, join, kernel, normal, plus, times
 
 Words = NDArray[np.int32]
 

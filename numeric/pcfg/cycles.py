@@ -10,7 +10,7 @@ import numpy as np
 
 from numeric.pcfg.chart import Kept, Row, inside_cell
 from numeric.pcfg.graph import Graph
-from numeric.pcfg.wide import (
+from numeric.wide import (
     ONE,
     ZERO,
     Wide,

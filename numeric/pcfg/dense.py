@@ -17,7 +17,7 @@ from numeric.pcfg.blocks import LIFT, Matrices
 from numeric.pcfg.chart import Words
 from numeric.pcfg.graph import Index
 from numeric.pcfg.sparse import Part
-from numeric.pcfg.wide import widened
+from numeric.wide import widened
 
 MAX_DOUBT = 180  # the most bits by which α may exceed the count of a row
 _CLEAR = 2.0**-650  # a sum above this has lost nothing that float64 could show

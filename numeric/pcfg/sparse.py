@@ -10,7 +10,7 @@ from numeric.em import Floats
 from numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
 from numeric.pcfg.graph import Graph, Index, Layout
 from numeric.pcfg.weighted import Weighted
-from numeric.pcfg.wide import SUMS, ZERO, Wide, inner, kernel, log, over, plus, widened
+from numeric.wide import SUMS, ZERO, Wide, inner, kernel, log, over, plus, widened
 
 
 class Part(NamedTuple):

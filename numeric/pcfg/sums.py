@@ -13,8 +13,8 @@ from numeric.pcfg.blocks import Matrices, can_occur, matrices
 from numeric.pcfg.chart import Words
 from numeric.pcfg.graph import Layout, layout
 from numeric.pcfg.weighted import for_sums, gather, rule_counts
-from numeric.pcfg.wide import ZERO
 from numeric.threads import in_order
+from numeric.wide import ZERO
 
 MAX_WORDS = 5_000
 MAX_BYTES = 2 * 10**9

@@ -2,7 +2,7 @@
 
 from numeric.pcfg.chart import Kept, Row, Words, inside, inside_row
 from numeric.pcfg.graph import Graph
-from numeric.pcfg.wide import BEST, ZERO, Wide, index, inner, kernel, ratio, times
+from numeric.wide import BEST, ZERO, Wide, index, inner, kernel, ratio, times
 
 MAX_NODES = 5_000_000
 

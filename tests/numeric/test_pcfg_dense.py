@@ -65,6 +65,11 @@ def test_rows_that_cannot_occur_are_no_cause_for_doubt(agree):
     assert agree(model, sentences(0)).fast
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_cycle_with_no_way_out(agree):
+    agree(grammar(0, extra={("X", ("X",)): 1}), sentences(0))
+
+
 @pytest.mark.parametrize("spread", [100, 700, 3000, 10000])
 def test_any_range_gives_the_right_answer(agree, spread):
     for seed in range(10):
@@ -75,7 +80,7 @@ def test_any_range_gives_the_right_answer(agree, spread):
 
 
 def rare_chain(model):
-    """Beside the grammar, ROOT → B C 'z', where B derives each 'a' with probability 1e-200."""
+    """Beside the grammar, ROOT → B | B Z, where B derives each further 'a' with probability 1e-200."""
     rules = {(left, right): float(p) for (right, left), p in model.q.items() if left != "ROOT"}
     more = {("ROOT", ("A0",)): 0.5, ("ROOT", ("B",)): 0.25, ("ROOT", ("B", "Z")): 0.25}
     more |= {("B", ("B", "A4")): 1e-200, ("B", ("a",)): 1.0, ("Z", ("z",)): 1}
