@@ -10,6 +10,7 @@ from numeric.em import Expectation, Floats
 from numeric.hmm import fast, support, wide
 from numeric.hmm.layout import WORDS, Indices, Task
 from numeric.hmm.shards import Sweeps
+from numeric.pcfg.wide import ZERO, narrowed, widened
 
 STARVED = 2.0**-150  # the error allowed in the next parameters of a row with hardly any count
 SMALL = 2**16  # up to this many words × states², the wide path is cheap and nothing is allowed
@@ -89,21 +90,21 @@ def _with_wide_counts(
     task: Task, rest: Indices, logs: Floats, counts: _Counts
 ) -> tuple[Floats, Floats]:
     """All counts, as floats times a power of two for each row."""
-    tables, events = task.tables, task.model.q.events
-    passes, tally = wide.Passes(task), wide.zeros(*tables.table.shape)
-    logs[rest] = [passes.count(k, tally) for k in rest.tolist()]
-    m, e = tables.by_event(tally[0]), tables.by_event(tally[1], -np.inf)
-    tops = np.maximum.reduceat(e, events.offsets[:-1])
-    tops = np.maximum(tops, wide.widen(counts.sums)[1] + counts.shift)
-    shifts = np.where(tops == -np.inf, 0, tops - fast.WHOLE_BITS)
+    tables, events, passes = task.tables, task.model.q.events, wide.Passes(task)
+    tally, weights = np.full(passes.table.shape, ZERO), widened(task.corpus.float_weights)
+    logs[rest] = [passes.count(k, weights.item(k), tally) for k in rest.tolist()]
+    flat = tables.by_event(tally.real.copy()) + 1j * tables.by_event(tally.imag.copy(), ZERO.imag)
+    tops = np.maximum.reduceat(np.where(flat.real, flat.imag, ZERO.imag), events.offsets[:-1])
+    tops = np.maximum(tops, widened(counts.sums, counts.shift).imag)
+    shifts = np.where(tops > ZERO.imag, tops - fast.WHOLE_BITS, 0)
     each = np.repeat(shifts, events.sizes)
-    return wide.narrow(m, e - each) + wide.narrow(counts.flat, counts.shift - each), shifts
+    return narrowed(flat, each) + narrowed(widened(counts.flat, counts.shift), each), shifts
 
 
 def _in_range(model: HMM, flat: Floats, shifts: Floats) -> tuple[Floats, Floats]:
     """The counts themselves; but a row with a small sum is scaled up, and its scale given."""
     events = model.q.events
-    sizes = wide.widen(np.add.reduceat(flat, events.offsets[:-1]))[1] + shifts
-    scales = np.where((sizes < -20) & (sizes > -np.inf), sizes, 0)
-    powers = np.clip(shifts - scales, -4000, 4000).astype(np.intc)
+    sums, sizes = np.frexp(np.add.reduceat(flat, events.offsets[:-1]))
+    scales = np.where((sums > 0) & (sizes + shifts < -20), sizes + shifts, 0)
+    powers = (shifts - scales).astype(np.intc)
     return np.ldexp(flat, np.repeat(powers, events.sizes)), scales * math.log(2)

@@ -1,41 +1,46 @@
 """An HMM and a corpus, laid out for the kernels.
 
-A table has a column for each of the n states, padded with zeros to whole vectors. Its rows are
-t(·|q) for each state q, then start, end, t(#|#), and e(word|·) for each word in use. Counts are
-kept in the same layout.
+A table has a column for each of the n states, padded with zeros to a multiple of four. Its rows
+are t(·|q) for each state q, then start, end, t(#|#), zeros, and e(word|·) for each word in use.
+Counts are kept in the same layout.
 """
 
-import struct
+import math
 from functools import cached_property
 from itertools import count, repeat
 from operator import length_hint
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from formal.models import HMM, Corpus
-from formal.models.corpus import words_of
+from formal.models.corpus import small_integers, words_of
 from formal.models.events import Frozen
 from numeric.em import Floats
-from numeric.hmm.lanes import LANES, kernel
+from numeric.pcfg.wide import kernel
 
 Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]
-START, END, EMPTY, WORDS = range(4)  # rows, counted from row n
-LIFT = 2.0**52  # the parameters are multiplied by this, so that none is subnormal
+START, END, EMPTY, NOTHING, WORDS = range(5)  # rows, counted from row n
+LINE = 8  # floats in a cache line
+LIFT_BITS = 52
+LIFT = 2.0**LIFT_BITS  # the parameters are multiplied by this, so that none is subnormal
 LONG = 500  # words from which a call's fixed costs no longer matter
 SMALL_MODEL = 4096  # parameters
 
+# glibc returns freed memory to the system until it has seen a large block, and each step of EM
+# would then spend a third of its time on page faults. This block is never touched.
+np.empty(3 * 2**20)
 
-def blank(rows: int, width: int, busy: bool = False) -> Floats:
-    """A matrix of zeros. If it is large or `busy`, it is worth starting it on a cache line."""
-    size = rows * width
-    if size <= 512 and not busy:
-        return np.zeros((rows, width))
-    flat = np.zeros(size + LANES)
-    skip = -flat.ctypes.data // 8 % LANES
-    return flat[skip : skip + size].reshape(rows, width)
+
+def blank(*shape: int) -> Floats:
+    """An array of zeros. A large one starts on a cache line."""
+    size = math.prod(shape)
+    if size <= 512:
+        return np.zeros(shape)
+    flat = np.zeros(size + LINE)
+    skip = -flat.ctypes.data // 8 % LINE
+    return flat[skip : skip + size].reshape(shape)
 
 
 class Tables(Frozen):
@@ -51,8 +56,8 @@ class Tables(Frozen):
 
     def __init__(self, model: HMM, words: Indices) -> None:
         n, rows = len(model.states), model.q.events.offsets
-        width = -(-n // LANES) * LANES
-        table, back = blank(n + WORDS + len(words), width), blank(n, width)
+        width = -(-n // 4) * 4
+        table, back = blank(n + WORDS + len(words), width), blank(width, width)
         mixing = _gather(model.q.floats, rows, words, table, back)
         vars(self).update(n=n, width=width, words=words, rows=rows, table=table, back=back)
         vars(self).update(mixing=mixing)
@@ -113,23 +118,10 @@ def _is_numbered(model: HMM) -> bool:
 def _numbered(model: HMM, corpus: Corpus) -> Ids:
     """The only sentence in the model's numbering, in which one more number is for unknown words."""
     x, unknown = corpus.sentences[0], len(model.words)
-    if model.prepared(_is_numbered) and (ids := small_integers(x, unknown)) is not None:
+    if model.prepared(_is_numbered) and (ids := small_integers((x,), unknown)) is not None:
         return ids
     words = words_of(x)
     return np.fromiter(map(model.word_index.get, words, repeat(unknown)), np.int32, len(words))
-
-
-def small_integers(x: Any, limit: int) -> Ids | None:
-    """The sentence as an array, if all its words are integers from 0 to below `limit`."""
-    if isinstance(x, tuple):
-        try:
-            x = np.frombuffer(bytearray(struct.Struct(f"{len(x)}i").pack(*x)), np.int32)
-        except (struct.error, TypeError):
-            return None
-    if not (isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "iu" and len(x)):
-        return None
-    fits = x.item(x.argmin()) >= 0 and x.item(x.argmax()) < limit
-    return x.astype(np.int32, copy=False) if fits else None
 
 
 def _word_numbers(model: HMM, corpus: Corpus) -> Indices:
@@ -139,7 +131,7 @@ def _word_numbers(model: HMM, corpus: Corpus) -> Indices:
 
 @kernel
 def _gather(q: Floats, rows: Indices, words: Indices, table: Floats, back: Floats) -> float:
-    n = len(back)
+    n = len(rows) // 2 - 1
     open_ended, least = rows[2] - rows[1] == n, 1.0
     table[n + EMPTY, 0] = LIFT if open_ended else LIFT * q[n] if rows[1] > n else 0.0
     for k in range(rows[1], rows[n + 1]):
@@ -150,10 +142,10 @@ def _gather(q: Floats, rows: Indices, words: Indices, table: Floats, back: Float
         table[n + END, i] = LIFT if open_ended else LIFT * q[first + n]
         for j in range(n):
             table[i, j] = back[j, i] = LIFT * q[first + j]
-    for block in range(0, n, LANES):
+    for block in range(0, n, LINE):
         for k in range(len(words)):
             if words[k] >= 0:
-                for i in range(block, block + LANES if block + LANES < n else n):
+                for i in range(block, block + LINE if block + LINE < n else n):
                     table[n + WORDS + k, i] = LIFT * q[rows[n + 1 + i] + words[k]]
     return least
 
@@ -174,9 +166,9 @@ def _scatter(
             flat[first + j] = table[i, j]
     for k in range(rows[n + 1]):
         flat[k] = flat[k] if flat[k] > cut else fill
-    for block in range(0, n, LANES):
+    for block in range(0, n, LINE):
         for k in range(len(words)):
             if words[k] >= 0:
-                for i in range(block, block + LANES if block + LANES < n else n):
+                for i in range(block, block + LINE if block + LINE < n else n):
                     x = table[n + WORDS + k, i]
                     flat[rows[n + 1 + i] + words[k]] = x if x > cut else fill

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.hmm.lanes import inlined, kernel
 from numeric.hmm.layout import END, START, WORDS, Ids, Indices, Task
+from numeric.pcfg.wide import inner, kernel
 
 Flags = NDArray[np.bool_]
 Sets = NDArray[np.uint64]  # a set of states in each row, 64 to a number
@@ -15,7 +15,7 @@ def users(task: Task, which: Indices, rows: Flags) -> Flags:
     n, found = task.n, np.zeros(len(which), dtype=bool)
     moving, emitting = rows[1 : n + 1], rows[n + 1 :]
     wanted = _sets(np.array([moving | emitting, (moving & task.model.has_end) | emitting]))
-    table, back = _sets(task.tables.table > 0), _sets(task.tables.back > 0)
+    table, back = _sets(task.tables.table > 0), _sets(task.tables.back[:n] > 0)
     reached = np.empty((task.lengths[which].max(initial=0) + 1, table.shape[1]), dtype=np.uint64)
     _search(table, back, task.ids, task.offsets, which, wanted, reached, found)
     found |= rows[0] & (task.model.has_end | (task.lengths[which] > 0))
@@ -28,7 +28,7 @@ def _sets(flags: Flags) -> Sets:
     return packed.view("<u8")
 
 
-@inlined
+@inner
 def _image(sets: Sets, row: int, moves: Sets, n: int, part: int) -> np.uint64:
     """One number of the set of states that `moves` leads to from `sets[row]`."""
     image = none = np.uint64(0)

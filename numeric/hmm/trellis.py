@@ -1,5 +1,6 @@
 """The tables of one sentence, with a row for each position and a column for each state."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from formal.models import HMM, Corpus, Trellis
 from numeric.hmm import fast, wide
 from numeric.hmm.layout import Task
 from numeric.hmm.shards import Sweeps
+from numeric.pcfg.wide import Wide, narrowed
 
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:
     """α[t, q] = p(x_0 … x_t, state q at t). Where that is below float64's range, use `.log`."""
-    return _trellis(hmm, wide.Passes(Task(hmm, Corpus([sentence]))).forward(0))
+    return _trellis(hmm, wide.Passes(Task(hmm, Corpus([sentence]))).forward(0)[0])
 
 
 def backward(hmm: HMM, sentence: Any) -> Trellis:
@@ -20,9 +22,10 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(hmm, wide.Passes(Task(hmm, Corpus([sentence]))).backward(0))
 
 
-def _trellis(hmm: HMM, weights: wide.Wide) -> Trellis:
-    m, e = (part[:, : len(hmm.states)] for part in weights)
-    return Trellis(hmm.states, wide.narrow(m, e), wide.log(m, e))
+@np.errstate(divide="ignore", under="ignore")
+def _trellis(hmm: HMM, weights: Wide) -> Trellis:
+    logs = np.log(2 * weights.real) + (weights.imag - 1) * math.log(2)
+    return Trellis(hmm.states, narrowed(weights), logs)
 
 
 def posteriors(hmm: HMM, sentence: Any) -> Trellis:

@@ -8,40 +8,41 @@ from formal.models import HMM, Best, Corpus
 from formal.models.table import Array, objects
 from numeric.em import Floats
 from numeric.hmm import viterbi_small
-from numeric.hmm.lanes import LANES, inlined, item, kernel, load, load4, store
 from numeric.hmm.layout import EMPTY, END, LIFT, LONG, START, WORDS, Ids, Tables, Task, blank
+from numeric.hmm.loops import part
+from numeric.pcfg.wide import kernel
 
 
 def best(model: HMM, corpus: Corpus) -> Best:
     """A most probable path of the corpus's only sentence. A tie goes to the earlier state."""
     task, labels = Task(model, corpus), model.prepared(_labels)
-    path, log = _best_path(task, task.tables.prepared(_logarithms))
+    path, log = _best_path(task, *task.tables.prepared(_logarithms))
     hidden = path.astype(np.uint8).tobytes() if labels is None else labels.take(path).tolist()
     return Best(tuple(hidden), log)
 
 
-def _best_path(task: Task, logs: Floats) -> tuple[Array, float]:
+def _best_path(task: Task, logs: Floats, into: Floats) -> tuple[Array, float]:
     n, length, width = task.n, len(task.ids), task.tables.width
     if n <= viterbi_small.MAX_STATES and length > LONG:
         path: Array = np.zeros(length, dtype=np.uint8)
-        if (log := viterbi_small.search(logs, n, task.ids, path)) > -math.inf:
+        if (log := viterbi_small.search(logs, into, n, task.ids, path)) > -math.inf:
             return path, log
-    delta, path = np.empty(length * n + width), np.empty(length, dtype=np.int32)
-    rows = blank(2, width, busy=length > LONG)
-    log = _search(logs, n, task.ids, rows, delta, path) if length else logs.item(n + EMPTY, 0)
+    delta, path = np.empty((length, width)), np.empty(length, dtype=np.int32)
+    log = _search(logs, into, n, task.ids, delta, path) if length else logs.item(n + EMPTY, 0)
     if log == -math.inf:
-        alive = (delta[: length * n].reshape(length, n) > -np.inf).any(axis=1)
+        alive = (delta > -np.inf).any(axis=1)
         raise task.model.impossible(task.corpus, 0, int(alive.sum()))
     return path, log
 
 
-def _logarithms(tables: Tables) -> Floats:
-    logs = np.divide(tables.table, LIFT, out=blank(*tables.table.shape))
-    logs[:, tables.n :] = 1  # the logarithm of 0 is slow
+def _logarithms(tables: Tables) -> tuple[Floats, Floats]:
+    """The table's logarithms, and those of the transitions into each state."""
+    n, logs = tables.n, np.divide(tables.table, LIFT, out=blank(*tables.table.shape))
+    logs[:, n:] = 1  # the logarithm of 0 is slow
     with np.errstate(divide="ignore"):
         np.log(logs, out=logs)
-    logs[:, tables.n :] = -np.inf
-    return logs
+    logs[:, n:] = -np.inf
+    return logs, logs[: tables.width].T.copy()
 
 
 def _labels(model: HMM) -> Array | None:
@@ -50,47 +51,48 @@ def _labels(model: HMM) -> Array | None:
     return None if plain else objects(model.states)
 
 
+@part
+def _larger(x: float, y: float) -> float:
+    return x if x > y else y
+
+
 @kernel
-def _search(logs: Floats, n: int, x: Ids, rows: Floats, delta: Floats, path: Ids) -> float:
-    """Fill δ and the path, and return its logarithm. `rows` holds the last two δ, aligned."""
+def _search(logs: Floats, into: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
+    """Fill δ, four sources at a time, and the path. Return the path's logarithm."""
     width = logs.shape[1]
-    for j in range(0, width, LANES):
-        top = load(logs, (n + START) * width + j) + load(logs, (n + WORDS + x[0]) * width + j)
-        store(rows, j, top)
-        store(delta, j, top)
-    for t in range(1, len(x)):
-        word, last, j = (n + WORDS + x[t]) * width, (~t & 1) * width, 0
-        while j + 4 * LANES <= width:
-            top4 = load4(logs, j) + item(rows, last)
-            for i in range(1, n):
-                top4 = max(top4, load4(logs, i * width + j) + item(rows, last + i))
-            top4 = top4 + load4(logs, word + j)
-            store(rows, width - last + j, top4)
-            store(delta, t * n + j, top4)
-            j += 4 * LANES
-        while j < width:
-            top = load(logs, j) + item(rows, last)
-            for i in range(1, n):
-                top = max(top, load(logs, i * width + j) + item(rows, last + i))
-            top = top + load(logs, word + j)
-            store(rows, width - last + j, top)
-            store(delta, t * n + j, top)
-            j += LANES
-    return _trace(logs, n, x, delta, path)  # type: ignore[no-any-return]
+    top = np.empty(width)
+    for t in range(len(x)):
+        for j in range(width):
+            top[j] = -math.inf if t else logs[n + START, j]
+        for k in range(width // 4 if t else 0):
+            i = 4 * k
+            d0, d1, d2, d3 = (
+                delta[t - 1, i],
+                delta[t - 1, i + 1],
+                delta[t - 1, i + 2],
+                delta[t - 1, i + 3],
+            )
+            for j in range(width):
+                low = _larger(d0 + logs[i, j], d1 + logs[i + 1, j])
+                high = _larger(d2 + logs[i + 2, j], d3 + logs[i + 3, j])
+                top[j] = _larger(top[j], _larger(low, high))
+        word = np.uintp(n + WORDS + x[t])
+        for j in range(width):
+            delta[t, j] = top[j] + logs[word, j]
+    return _trace(logs, into, n, x, delta, path)
 
 
-@inlined
-def _trace(logs: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
+@part
+def _trace(logs: Floats, into: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
     """Fill the path from its end. Its logarithm is added up in blocks, to keep its digits."""
-    width, log, block = logs.shape[1], 0.0, 0.0
-    at, step = (n + END) * width, 1
+    log, block, moves = 0.0, 0.0, logs[n + END]
     for t in range(len(x) - 1, -1, -1):
-        state, top = 0, item(delta, t * n) + item(logs, at)
-        for i in range(1, n):
-            score = item(delta, t * n + i) + item(logs, at + i * step)
+        state, top = 0, -math.inf
+        for i in range(n):
+            score = delta[t, i] + moves[i]
             state, top = (i, score) if score > top else (state, top)
-        block += item(logs, at + state * step) + item(logs, (n + WORDS + x[t]) * width + state)
+        block += moves[state] + logs[n + WORDS + x[t], state]
         if t & 255 == 0:
             log, block = log + block, 0.0
-        path[t], at, step = state, state, width
+        path[t], moves = state, into[state]
     return log + logs[n + START, path[0]]  # type: ignore[no-any-return]

@@ -9,8 +9,9 @@ from formal.models import HMM, ModelError, TooLargeError
 from formal.models.labels import show
 from formal.models.table import Array, objects
 from numeric.em import Floats
-from numeric.hmm.lanes import inlined, kernel
 from numeric.hmm.layout import Indices
+from numeric.hmm.loops import part
+from numeric.pcfg.wide import kernel
 
 MAX_WORDS = 100_000_000
 Sequences = list[tuple[Any, ...]]
@@ -84,7 +85,7 @@ def _running_sums(hmm: HMM) -> Floats:
     return np.concatenate([block.cumsum(axis=1).ravel() for block in blocks])
 
 
-@inlined
+@part
 def _draw(sums: Floats, rows: Indices, row: int, uniform: float) -> int:
     """The first outcome whose running sum is above the draw, which is never one of weight 0."""
     low, high = rows[row], rows[row + 1] - 1

@@ -21,6 +21,23 @@ APART = HMM.from_arrays(HALVES, IDENTITY, NOISY)
 TINY = [0, 0, 1e-320, 1e-300, 1e-200, 1e-100, 1e-30]
 
 
+@pytest.fixture(params=["single", "unrolled", "batch"])
+def each_kernel(request, monkeypatch):
+    """Send small inputs to each of the fast path's kernels."""
+
+    def in_batches(task, which, goal):
+        which = which[np.argsort(-task.lengths[which], kind="stable")]
+        batched = (task.lengths[which] > 0) & (goal != fast.POSTERIORS)
+        return [shards.Shard(which[~batched], False), shards.Shard(which[batched], True)][
+            : 1 + bool(batched.any())
+        ]
+
+    if request.param == "unrolled":
+        monkeypatch.setattr(shards, "UNROLLED", 0)
+    if request.param == "batch":
+        monkeypatch.setattr(shards, "plan", in_batches)
+
+
 def floats(values):
     return np.array([float(Fraction(int(x.p), int(x.q))) for x in np.ravel(values)])
 
@@ -75,7 +92,8 @@ def rough_case(seed):
     return hmm, {tuple(random.integers(0, 3, random.integers(0, 6)).tolist()): c for c in weights}
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.usefixtures("each_kernel")
 def test_every_verb_keeps_its_relative_accuracy_at_any_range(seed):
     hmm, corpus = rough_case(seed)
     exact = exactly(hmm)
@@ -97,6 +115,25 @@ def test_every_verb_keeps_its_relative_accuracy_at_any_range(seed):
     assert_exact(hmm, corpus)
 
 
+@pytest.mark.usefixtures("each_kernel")
+def test_what_the_backward_pass_adds_is_not_counted():
+    trans = [[0.5, 0.5, 0], [0.5, 0.5, 0], [0, 0, 1]]
+    hmm = HMM.from_arrays([0.5, 0.25, 0.25], trans, [[0.5, 0.5], [0.5, 0.5], [1, 0]])
+    expected = engine.expectation(hmm, Corpus({(0, 0, 1): 1e-200}))
+    assert expected.fast
+    assert not hmm.split(expected.counts)[2][2].any()
+
+
+def test_a_corpus_of_unequal_sentences_is_split_between_the_kernels():
+    random = np.random.default_rng(0)
+    hmm = rough(random, 3, 4, True, 0)
+    xs = [random.integers(0, 4, k) for k in [3000, 0, *random.integers(1, 20, 150), 0]]
+    plan = shards.plan(Task(hmm, Corpus(xs)), np.arange(len(xs)), fast.COUNTS)
+    assert {shard.batched: len(shard.which) for shard in plan} == {True: 150, False: 3}
+    one_by_one = sum(numeric.chi(hmm, x).array for x in xs)
+    np.testing.assert_allclose(numeric.expected_counts(hmm, xs).array, one_by_one, rtol=1e-12)
+
+
 def test_the_rough_cases_reach_both_paths_and_scaled_rows():
     seen = set()
     for hmm, corpus in map(rough_case, range(150)):
@@ -115,17 +152,20 @@ def test_a_state_that_falls_far_behind_comes_back():
 
 @pytest.mark.parametrize("behind", [1, 3, 4, 5, 8])
 @pytest.mark.parametrize("last", [0, 4, 8])
+@pytest.mark.usefixtures("each_kernel")
 def test_a_path_that_both_passes_would_lose_is_found(behind, last):
     hmm = HMM.from_arrays(HALVES, IDENTITY, [[1, 1e-100], [1e-100, 1]])
     assert_exact(hmm, [[0] * behind + [1] * (behind + last + 1) + [0] * last, [1, 0]])
 
 
 @pytest.mark.parametrize("behind", [12, 16, 20, 21, 22, 40])
+@pytest.mark.usefixtures("each_kernel")
 def test_it_is_found_when_it_is_lost_by_small_steps(behind):
     hmm = HMM.from_arrays(HALVES, IDENTITY, [[1, 2.0**-66], [2.0**-66, 1]])
     assert_exact(hmm, [[0] * behind + [1] * (2 * behind + 1) + [0] * behind])
 
 
+@pytest.mark.usefixtures("each_kernel")
 def test_a_starved_state_learns_from_counts_below_float64():
     hmm = HMM.from_arrays(HALVES, IDENTITY, [[0.5, 0.5, 0], [1e-200, 1e-200, 1]])
     assert numeric.expected_counts(hmm, [[0, 0, 1]])[0, (1, "E")] == 0
@@ -162,10 +202,12 @@ def test_the_support_pass_finds_just_the_rows_with_a_count(n):
             assert [support.users(task, np.arange(1), row)[0] for row in rows] == list(sums > 0)
 
 
-@pytest.mark.parametrize("n", [1, 7, 8, 9, 16, 17, 32, 33, 57, 70])
-def test_the_paths_agree_at_every_width_and_chunk_boundary(n, monkeypatch):
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 8, 17, 70])
+@pytest.mark.usefixtures("each_kernel")
+def test_the_paths_agree_at_every_width(n, monkeypatch):
     hmm, random = HMM.random(n, 6, seed=n, end=n % 2), np.random.default_rng(n)
-    corpus = Corpus([random.integers(0, 6, k) for k in (1, 2, 32, 33, 34, 64, 65, 66, 100)])
+    lengths = [*random.integers(1, 12, 100), 100]
+    corpus = Corpus({tuple(random.integers(0, 6, k).tolist()): k / 4 for k in lengths})
     quick, x = engine.expectation(hmm, corpus), corpus.sentences[-1]
     np.testing.assert_allclose(engine.log_likelihoods(hmm, corpus), quick.log_likelihoods)
     posteriors = wide.Passes(Task(hmm, Corpus([x]))).posteriors(0)
@@ -235,6 +277,7 @@ def test_an_empty_corpus_changes_nothing():
     assert numeric.em_step(APART, []) == APART
 
 
+@pytest.mark.usefixtures("each_kernel")
 def test_a_long_sentence_loses_no_digits():
     hmm = HMM.from_arrays([1], [[1]], [[1 / 3, 1 / 3, 1 / 3]])
     x, right = np.arange(300_000) % 3, pytest.approx(300_000 * math.log(1 / 3), rel=1e-13)
@@ -262,7 +305,7 @@ def large_step(_=None):
     random = np.random.default_rng(1)
     hmm = HMM.random(24, 50, seed=1)
     corpus = Corpus([random.integers(0, 50, k) for k in random.integers(1, 90, 500)])
-    assert len(shards.split(Task(hmm, corpus), np.arange(500), fast.COUNTS)) > 3
+    assert len(shards.plan(Task(hmm, corpus), np.arange(500), fast.COUNTS)) > 3
     return numeric.em_step(hmm, corpus).q.floats.tobytes(), numeric.log_likelihood(hmm, corpus)
 
 
