@@ -1,5 +1,7 @@
 """The command line. Exit status 0 is verified, 1 a fault found, 2 a wrong input or call."""
 
+import io
+import os
 import sys
 
 import typer
@@ -28,6 +30,10 @@ for command in (
 
 def main() -> None:
     """Run a command. A `ValueError` or an `OSError` is the user's input: one message, status 2."""
+    # Hypothesis keeps caches, by default in the user's working folder.
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", typer.get_app_dir("emverify"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # reports hold Σ, χ and users' words
     try:
         app()
     except (ValueError, OSError) as error:

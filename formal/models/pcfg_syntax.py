@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from formal.models.errors import ModelError
@@ -86,9 +87,14 @@ def _rules(line: str) -> Iterator[tuple[str, tuple[Any, ...], str | None]]:
 
 
 def _probability(text: str | None, event: Event) -> Any:
-    """A decimal is taken as rounded, so that its row need only come within 1e-6 of 1."""
     if text is None:
         raise ModelError(f"the rule {write_rule(event)} has no [probability]")
+    return _number(text)
+
+
+@lru_cache(maxsize=4096)
+def _number(text: str) -> Any:
+    """A decimal is taken as rounded, so that its row need only come within 1e-6 of 1."""
     value = exact(text)
     return Decimal(text) if _DECIMAL.fullmatch(text) else value
 

@@ -1,5 +1,6 @@
 """Check that what a user wrote is a distribution in each row, and name the row that is not."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from formal.models.display import cell
 from formal.models.errors import ModelError
 from formal.models.events import Events, numbering
 from formal.models.labels import show
-from formal.models.table import Array, Parameters, divided, objects
+from formal.models.table import Array, Parameters, objects
 from formal.models.values import exact, is_rounded, is_sympy
 
 TOLERANCE = 1e-6
@@ -21,14 +22,18 @@ def read_row(name: str, row: Mapping[Any, Any]) -> list[Any]:
         raise ModelError(
             f"{name} must map outcomes to probabilities, not be a {type(row).__name__}"
         )
-    entries = [_entry(name, a, p) for a, p in row.items()]
-    total = _sum(entries)
-    if total is None or total == 1:
-        return entries
-    if any(map(is_rounded, row.values())) and abs(total - 1) <= TOLERANCE:
-        return divided(entries)
-    shown = f"{float(total):.10g}" if any(map(is_rounded, row.values())) else cell(total)
-    raise ModelError(f"{name} sums to {shown}, not 1")
+    pairs = list(row.items())
+    times = Counter(id(p) for _, p in pairs)  # a long row has few different objects: read each once
+    distinct = {id(p): (a, p) for a, p in reversed(pairs)}
+    entries = {key: _entry(name, *distinct[key]) for key in times}
+    total = _sum([p if times[key] == 1 else p * times[key] for key, p in entries.items()])
+    if total is not None and total != 1:
+        rounded = any(is_rounded(p) for _, p in distinct.values())
+        if getattr(total, "free_symbols", None) or not (rounded and abs(total - 1) <= TOLERANCE):
+            shown = f"{float(total):.10g}" if rounded and not is_sympy(total) else cell(total)
+            raise ModelError(f"{name} sums to {shown}, not 1")
+        entries = {key: p / total for key, p in entries.items()}
+    return [entries[id(p)] for _, p in pairs]
 
 
 def _entry(name: str, a: Any, p: Any) -> Any:
