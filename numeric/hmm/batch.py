@@ -14,7 +14,7 @@ from numeric.hmm import fast
 from numeric.hmm.fast import HARMLESS, LOST, TOP, WHOLE
 from numeric.hmm.layout import END, LIFT, NOTHING, START, WORDS, Ids, Indices
 from numeric.hmm.loops import part, phase, summing
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 LANES = 64
 HALF = LANES // 2

@@ -10,7 +10,7 @@ from numeric.em import Expectation, Floats
 from numeric.hmm import fast, support, wide
 from numeric.hmm.layout import WORDS, Indices, Task
 from numeric.hmm.shards import Sweeps
-from numeric.pcfg.wide import ZERO, narrowed, widened
+from numeric.wide import ZERO, narrowed, widened
 
 STARVED = 2.0**-150  # the error allowed in the next parameters of a row with hardly any count
 SMALL = 2**16  # up to this many words × states², the wide path is cheap and nothing is allowed

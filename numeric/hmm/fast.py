@@ -23,7 +23,7 @@ float, however small some parameters are.
 import math
 
 from numeric.hmm.layout import LIFT
-from numeric.pcfg.wide import inner
+from numeric.wide import inner
 
 TOP = 2.0**330
 WHOLE_BITS = 690

@@ -17,7 +17,7 @@ from formal.models import HMM, Corpus
 from formal.models.corpus import small_integers, words_of
 from formal.models.events import Frozen
 from numeric.em import Floats
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]

@@ -13,7 +13,7 @@ from numeric.hmm import fast
 from numeric.hmm.fast import COUNTS, HARMLESS, LOST, POSTERIORS, SCORES, TOP, WHOLE
 from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Indices
 from numeric.hmm.loops import part, summing
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 Few = tuple[int, ...]
 

@@ -9,7 +9,7 @@ from formal.models import HMM, Corpus, Trellis
 from numeric.hmm import fast, wide
 from numeric.hmm.layout import Task
 from numeric.hmm.shards import Sweeps
-from numeric.pcfg.wide import Wide, narrowed
+from numeric.wide import Wide, narrowed
 
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:

@@ -10,7 +10,7 @@ from numeric.em import Floats
 from numeric.hmm import viterbi_small
 from numeric.hmm.layout import EMPTY, END, LIFT, LONG, START, WORDS, Ids, Tables, Task, blank
 from numeric.hmm.loops import part
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 
 def best(model: HMM, corpus: Corpus) -> Best:

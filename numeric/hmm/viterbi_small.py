@@ -7,7 +7,7 @@ from formal.models.table import Array
 from numeric.em import Floats
 from numeric.hmm.layout import END, START, WORDS, Ids
 from numeric.hmm.loops import part
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 MAX_STATES = 4
 Four = tuple[float, float, float, float]

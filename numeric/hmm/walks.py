@@ -11,7 +11,7 @@ from formal.models.table import Array, objects
 from numeric.em import Floats
 from numeric.hmm.layout import Indices
 from numeric.hmm.loops import part
-from numeric.pcfg.wide import kernel
+from numeric.wide import kernel
 
 MAX_WORDS = 100_000_000
 Sequences = list[tuple[Any, ...]]
