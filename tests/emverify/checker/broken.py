@@ -1,7 +1,7 @@
 """Planted faults: the first regime that shows each, its diagnosis, and the edit that makes it."""
 # ruff: noqa: E501
 
-from tests.checker.subjects import faults
+from tests.emverify.checker.subjects import faults
 
 LOG = "np.log(forward(start, trans, emit, obs)[1]).sum()"
 SCALES = "forward(start, trans, emit, obs)[1]"

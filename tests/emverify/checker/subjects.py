@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 RIGHT = {path.stem: path for path in sorted(Path(__file__).parent.glob("right/*.py"))}
 RIGHT["scaled"] = ROOT / "examples" / "baum_welch.py"
 
