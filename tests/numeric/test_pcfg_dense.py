@@ -80,7 +80,7 @@ def test_any_range_gives_the_right_answer(agree, spread):
 
 
 def rare_chain(model):
-    """Beside the grammar, ROOT → B | B Z, where B derives each further 'a' with probability 1e-200."""
+    """Beside the grammar, ROOT → B | B Z, where each further 'a' of B costs 1e-200."""
     rules = {(left, right): float(p) for (right, left), p in model.q.items() if left != "ROOT"}
     more = {("ROOT", ("A0",)): 0.5, ("ROOT", ("B",)): 0.25, ("ROOT", ("B", "Z")): 0.25}
     more |= {("B", ("B", "A4")): 1e-200, ("B", ("a",)): 1.0, ("Z", ("z",)): 1}
