@@ -22,7 +22,9 @@ def library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
-        raise MissingExtraError("pictures need an extra: pip install 'emverify[plot]'") from None
+        raise MissingExtraError(
+            "pictures need the extra plot: pip install matplotlib graphviz"
+        ) from None
 
 
 def text(label: Any) -> str:

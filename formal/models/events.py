@@ -1,6 +1,7 @@
 """The counting events (a, b) of a model, numbered row by row."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,8 @@ T = TypeVar("T")
 
 def numbering(labels: Iterable[Any]) -> dict[Any, int]:
     """Number the distinct labels from 0, in order of appearance."""
-    return {label: i for i, label in enumerate(dict.fromkeys(labels))}
+    distinct = labels if isinstance(labels, dict) else dict.fromkeys(labels)
+    return dict(zip(distinct, count()))
 
 
 class Frozen:

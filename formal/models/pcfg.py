@@ -1,6 +1,6 @@
 """Probabilistic context-free grammars."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -37,11 +37,14 @@ class PCFG(Model):
             if not (isinstance(rule, tuple) and len(rule) == 2 and isinstance(rule[1], tuple)):
                 raise ModelError(f"{shorten(repr(rule))} is not a rule (left, right_tuple)")
         lefts = {left for left, _ in rules}
-        events = {
-            (tuple(s if s in lefts or isinstance(s, Word) else Word(s) for s in right), left): p
-            for (left, right), p in rules.items()
+        rights = {right for _, right in rules}
+        marked = {
+            r: tuple(s if s in lefts or type(s) is Word else Word(s) for s in r) for r in rights
         }
-        self._set(by_condition(events), start, self.row_name)
+        rows: dict[Any, dict[Any, Any]] = defaultdict(dict)
+        for (left, right), p in rules.items():
+            rows[left][marked[right]] = p
+        self._set(dict(rows), start, self.row_name)
 
     def _set(self, rows: Mapping[Any, Any], start: Any, name: Any) -> Self:
         q = read_table(rows, name)

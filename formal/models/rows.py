@@ -14,6 +14,7 @@ from formal.models.table import Array, Parameters, objects
 from formal.models.values import exact, is_rounded, is_sympy
 
 TOLERANCE = 1e-6
+MANY = 10_000  # a table of more floats than this stays in float64, with the same meaning
 
 
 def read_row(name: str, row: Mapping[Any, Any]) -> list[Any]:
@@ -57,8 +58,16 @@ def read_table(rows: Mapping[Any, Mapping[Any, Any]], name: Callable[[Any], str]
     """The parameters `rows[b][a]`. Errors call row b `name(b)`."""
     if not rows:
         raise ModelError("the model has no probabilities")
+    tidy = all(isinstance(row, Mapping) and row for row in rows.values())
+    given = [p for row in rows.values() for p in row.values()] if tidy else []
+    if len(given) > MANY and {*map(type, given)} <= {float, np.float64}:
+        return read_array(_events(rows), np.array(given), name)
     values = objects(p for b, row in rows.items() for p in read_row(name(b), row))
-    return Parameters(Events({b: numbering(row) for b, row in rows.items()}), values)
+    return Parameters(_events(rows), values)
+
+
+def _events(rows: Mapping[Any, Mapping[Any, Any]]) -> Events:
+    return Events({b: numbering(row) for b, row in rows.items()})
 
 
 def check_floats(events: Events, values: Array, name: Callable[[Any], str]) -> None:

@@ -96,3 +96,12 @@ def test_a_long_right_side_keeps_its_rank_and_a_cubic_grammar():
     assert len(grammar.H(["a"] * 18)) < 400
     assert formal.likelihood(grammar, ["a"] * 18) == Fraction(924, 2**12)
     assert len(next(grammar.hidden_trees(["a"] * 18)).children) == 12
+
+
+def test_a_large_table_of_floats_stays_in_floats_and_means_the_same():
+    rules = {("S", (k,)): 5e-5 for k in range(20_000)}
+    grammar = PCFG(rules)
+    assert grammar.q.array.dtype == float
+    assert formal.likelihood(grammar, [7]) == Fraction(1, 20_000)
+    with pytest.raises(ModelError, match=r"the row of S, entry .*7.* NaN"):
+        PCFG(rules | {("S", (7,)): float("nan")})
