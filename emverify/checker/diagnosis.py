@@ -66,7 +66,7 @@ def predicting(message: str, predict: Prediction) -> Variant:
         if (answer := _answer(predict, trial)) is None:
             return None
         if trial.got is None or trial.symptom == OPEN_ROW:
-            return False if trial.symptom else None
+            return False if trial.symptom and np.isfinite(answer).any() else None
         assert isinstance(trial.expected, Numbers)
         if answer.shape != trial.got.shape:
             return False

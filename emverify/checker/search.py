@@ -10,7 +10,7 @@ import numpy as np
 
 from emverify.checker.cases import REGIMES, Case, Dice, Kind
 from emverify.checker.diagnosis import Trials, diagnose
-from emverify.checker.expected import NUMERIC
+from emverify.checker.expected import NOT_FINITE, NUMERIC, WRONG
 from emverify.checker.function import SMALL, Function, Trial, Variant
 from emverify.checker.running.subjects import Subject
 
@@ -76,7 +76,7 @@ class Cause:
             return self.diagnosis.message == other.diagnosis.message
         symptoms = {self.trial.symptom, other.trial.symptom}
         if self.regime == other.regime:
-            return not other.diagnosis and symptoms <= set(NUMERIC)
+            return not other.diagnosis and symptoms == {WRONG, NOT_FINITE}
         same = len(symptoms) == 1 and other.trial.case.work <= SMALL / 5
         return same and not other.diagnosis and "extreme" not in (self.regime, other.regime)
 

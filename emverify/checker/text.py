@@ -37,8 +37,9 @@ def _faults(report: Report) -> Iterator[str]:
     causes: dict[object, list[tuple[Check, Finding]]] = {}
     for check in report.checks:
         for finding in check.findings if check.status == "failed" else ():
-            family = finding.name.partition("_")[0]
-            key = (family, finding.diagnosis) if finding.diagnosis else finding
+            example, family = finding.counterexample, finding.name.partition("_")[0]
+            cause = finding.diagnosis or (example.difference if example.got is None else finding)
+            key = family, cause
             causes.setdefault(key, []).append((check, finding))
     for pairs in causes.values():
         first = pairs[0][1]

@@ -171,6 +171,11 @@ class EMStep(HMMFunction, StepFunction[HMMCase]):
         parts = case.parameters._asdict().items()
         return Arrays({name: part.shape for name, part in parts if part is not None})
 
+    def regime(self, case: HMMCase) -> str:
+        """A word type that does not occur gets the probability 0, which is on the boundary."""
+        regime, seen = super().regime(case), set().union(*case.sentences)
+        return "boundary" if regime == "ordinary" and len(seen) < case.model.words else regime
+
     def step(self, case: HMMCase) -> Step | None:
         return self._step(case.model.oracle, case.sentences)
 

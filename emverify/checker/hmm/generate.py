@@ -57,8 +57,12 @@ def _sprinkle(dice: Dice, hmm: Model, value: float) -> Model:
 
 
 def ordinary(dice: Dice) -> HMMCase:
-    case = with_text(dice, model(dice), *[dice.between(2, 9)] * dice.between(1, 4))
-    return replace(case, sentences=tuple(dict.fromkeys(case.sentences)))
+    """Distinct sentences of one length, in which every word type occurs."""
+    count, length = dice.between(1, 4), dice.between(2, 9)
+    hmm = model(dice, words=dice.between(2, min(5, count * length)))
+    words = [*range(hmm.words), *dice.rng.integers(hmm.words, size=count * length - hmm.words)]
+    text = np.reshape(dice.shuffled(words), (count, length)).tolist()
+    return HMMCase(hmm, tuple(dict.fromkeys(map(tuple, text))))
 
 
 def zeros(dice: Dice) -> HMMCase:
@@ -230,6 +234,7 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         Kind("one word type", partial(sized, words=1), 4),
         Kind("unequal sentences", lambda dice: ragged(dice, dice.between(2, 6), 7), 14),
         Kind("repeated sentences", repeated, 10),
+        Kind("word types that do not occur", partial(sized, words=8), 6),
         Kind("zeros", zeros, 30),
         Kind("zeros", structured, 20),
         *(kind("zeros", forbidden, *bar) for bar in BARS),

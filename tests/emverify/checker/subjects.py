@@ -1,6 +1,7 @@
 """Right implementations, and broken ones made from them by one edit each."""
 
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[3]
@@ -36,3 +37,8 @@ class Fault(NamedTuple):
 
 def faults(base, name, *rows):
     return [Fault(base, name, regime, diagnosis, edits) for regime, diagnosis, *edits in rows]
+
+
+def module(base, *pairs):
+    vars(new := ModuleType(base)).update(functions(base, *pairs))
+    return new
