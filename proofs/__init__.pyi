@@ -2,6 +2,7 @@ from . import notation as notation
 from .grades.identity import Equation as Equation
 from .grades.identity import identical as identical
 from .grades.identity import identity as identity
+from .grades.proved import Axiom as Axiom
 from .grades.proved import Twin as Twin
 from .grades.proved import proved as proved
 from .kernel.terms import ProofError as ProofError
@@ -12,4 +13,3 @@ from .suite import names as names
 from .suite import prove as prove
 from .suite import theorem as theorem
 from .tactics import Proof as Proof
-from .grades.proved import Axiom as Axiom

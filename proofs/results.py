@@ -23,6 +23,7 @@ class Result:
     steps: tuple[str, ...] = ()
     lemmas: tuple[str, ...] = ()
     obligations: int = 0
+    example: str = ""  # values that meet the hypotheses
     twin: str = ""  # the false variant that was rejected, and where it is false
     error: str = ""
 
@@ -40,6 +41,7 @@ class Result:
             "Assumes": [", ".join(self.assumes) or ("no axiom" if self else "")],
             "Lemmas": [", ".join(self.lemmas)],
             "Steps": self.steps,
+            "The hypotheses hold at": [self.example],
             "False twin": [self.twin],
             "Error": [self.error],
         }

@@ -30,7 +30,7 @@ def sentences(words: str, length: int) -> list[Sentence]:
 
 
 def _sizes(deep: bool) -> list[tuple[int, int]]:
-    return [(3, 6), (4, 5)] if deep else [(3, 5)]
+    return [(3, 6), (4, 4)] if deep else [(3, 5)]
 
 
 def hmms(deep: bool, *, ends: tuple[bool, ...] = (True, False)) -> Iterator[Shape]:

@@ -51,6 +51,6 @@ def _list(names: list[str], json: bool) -> None:
     rows = [(t.name, t.grade, t.statement) for t in map(proofs.theorem, names)]
     if json:
         keys = "name", "grade", "statement"
-        print_json({"theorems": [dict(zip(keys, row, strict=True)) for row in rows]})
+        print_json({"ok": True, "theorems": [dict(zip(keys, row, strict=True)) for row in rows]})
     else:
         print("\n".join(f"{name:<34}{grade:<10}{statement}" for name, grade, statement in rows))

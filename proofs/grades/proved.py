@@ -111,6 +111,7 @@ class Proved(Theorem):
             "steps": tuple(self._proof[1]) or ("by arithmetic",),
             "lemmas": tuple(str(fact.detail) for fact in own if fact.rule == "theorem"),
             "obligations": len(_obligations(self.fact)),
+            "example": _listed(self.example),
             "twin": self._rejected_twin(),
         }
 

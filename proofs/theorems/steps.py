@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import sympy
@@ -136,7 +137,7 @@ def _ignoring_the_prior() -> Equation:
 def em_step_is_proved_step(deep: bool) -> Iterator[Equation]:
     """`formal.em_step` gives the q′ that `em_monotone` and `em_monotone_with_prior` speak of."""
     fields = cache(lambda symbols: Field({*symbols, WEIGHT, PSEUDO}))
-    for shape, corpus, options in [*_single_sentences(deep), *_weighted_corpora()]:
+    for shape, corpus, options in chain(_weighted_corpora(), _single_sentences(deep)):
         model, fixed, pseudo = shape.model, options.get("fixed", ()), options.get("prior", 0)
         step = _abstract_step(fields(model.q.symbols), model, corpus, fixed, pseudo)
         code = formal.em_step(model, corpus, **options).q

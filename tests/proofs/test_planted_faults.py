@@ -7,7 +7,7 @@ import itertools
 import pytest
 
 from emverify import HMM, formal, proofs
-from formal import em, hmm, inside_outside
+from formal import em, equations, hmm, inside_outside
 
 GUARDED = [
     (hmm.forward, "hmm_tables"),
@@ -19,6 +19,8 @@ GUARDED = [
     (inside_outside.outside, "cyclic_grammar"),
     (inside_outside._contexts, "cyclic_grammar"),
     (inside_outside.uses, "cyclic_grammar"),
+    (equations.substituted, "cyclic_grammar"),
+    (equations._linear, "cyclic_grammar"),
     (em.m_step, "em_step_is_proved_step"),
 ]
 
@@ -41,6 +43,14 @@ def slip(node):
     return None
 
 
+class Planter(ast.NodeTransformer):
+    def __init__(self, place):
+        self.place = place
+
+    def visit(self, node):
+        return slip(node) if node is self.place else self.generic_visit(node)
+
+
 def mutants(function):
     """The function's code with one slip each, and that slip."""
     for k in itertools.count():
@@ -48,12 +58,9 @@ def mutants(function):
         places = [node for node in ast.walk(tree) if slip(node) is not None]
         if k == len(places):
             return
-        wrong = type("Slip", (ast.NodeTransformer,), {})()
-        wrong.visit = lambda node, w=wrong, at=places[k]: (
-            slip(node) if node is at else w.generic_visit(node)
-        )
+        wrong = ast.fix_missing_locations(Planter(places[k]).visit(tree))
         namespace = dict(function.__globals__)
-        exec(compile(ast.fix_missing_locations(wrong.visit(tree)), "mutant", "exec"), namespace)
+        exec(compile(wrong, "mutant", "exec"), namespace)
         yield ast.unparse(places[k]), namespace[function.__name__].__code__
 
 
@@ -64,6 +71,13 @@ def test_each_slip_is_caught(function, name, monkeypatch):
     for place, code in found:
         monkeypatch.setattr(function, "__code__", code)
         assert not proofs.prove(name), place
+
+
+def test_planting_alone_breaks_nothing(monkeypatch):
+    monkeypatch.setitem(globals(), "slip", lambda node: node if type(node) is ast.Return else None)
+    ((_, code),) = mutants(inside_outside.weight)
+    monkeypatch.setattr(inside_outside.weight, "__code__", code)
+    assert proofs.prove("grammar_likelihood")
 
 
 def test_a_failure_names_the_sentence_and_the_values(monkeypatch):
@@ -89,4 +103,19 @@ def test_an_ignored_option_is_caught(option, monkeypatch):
         return right(model, corpus, **{k: v for k, v in options.items() if k != option})
 
     monkeypatch.setattr(formal, "em_step", ignoring)
+    law, identity = proofs.prove("em_step_with_zeros", "em_step_is_proved_step").theorems
+    assert "the law is false" in law.error
+    assert "the sides differ" in identity.error
+
+
+def test_a_starved_row_that_is_not_kept_is_caught(monkeypatch):
+    right = em.m_step
+
+    def filling(system, events, values, counts, fixed=()):
+        counts = counts.copy()
+        for row in map(events.span, events.rows):
+            counts[row] += int(counts[row].sum() == 0)
+        return right(system, events, values, counts, fixed)
+
+    monkeypatch.setattr(em, "m_step", filling)
     assert "the law is false" in proofs.prove("em_step_with_zeros").theorems[0].error
