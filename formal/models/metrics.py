@@ -109,6 +109,8 @@ def check_base(base: Any) -> None:
 
 def as_float(value: Any) -> float:
     """A number, or a string such as "1/3", as a float."""
+    if getattr(value, "free_symbols", None):
+        raise ValueError(f"`numeric` needs a number, not {value}: `formal` takes symbols")
     if isinstance(value, str) and "/" in value:
         numerator, _, denominator = value.partition("/")
         return float(numerator) / float(denominator) if float(denominator) else math.nan

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,9 +14,8 @@ from formal.models.values import exact, to_float
 Floats = NDArray[np.float64]
 
 PROBABILITY_RULE = "probability must be from 0 to 1"
-BLOCK = 2**17  # logits at a time, so that their float64 copy stays in the processor's cache
+BLOCK = 2**18  # logits at a time, so that their copy stays in the processor's cache
 PARALLEL = 2**21  # logits from which threads pay
-SAFE_SUMS = (1e-200, 1e300)  # within these, Σ exp(x) needs no shift by the largest x
 
 
 def from_values(values: Any, mask: Any, *, are_logs: bool) -> Floats:
@@ -44,6 +41,8 @@ def _array(values: Any) -> NDArray[Any]:
     if hasattr(values, "detach"):  # a torch tensor, perhaps with a gradient or in bfloat16
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
+    if np.ma.is_masked(values):
+        raise ValueError("a masked array hides its padding: pass a.data, and mask=~a.mask")
     return np.asarray(values)
 
 
@@ -87,7 +86,8 @@ def _flat(values: Any) -> NDArray[Any]:
     elif kinds and kinds <= {list, tuple}:
         flat = list(chain.from_iterable(values))
         if set(map(type, flat)) <= {float, int, np.float64}:
-            return np.fromiter(flat, np.float64, len(flat))
+            with suppress(OverflowError):
+                return np.fromiter(flat, np.float64, len(flat))
     return _joined(batch for (batch,) in _batches(values))
 
 
@@ -126,13 +126,15 @@ def _batch_logs(targets: Any, logits: Any, mask: Any, ignore_index: int | None) 
             f"logits of shape {logits.shape} do not fit targets of shape {targets.shape}: "
             "they need the same axes and then one for the vocabulary"
         )
+    if logits.dtype.kind not in "fiu":
+        raise ValueError(f"logits must be real numbers, not {logits.dtype}")
     kept = _kept(mask, targets.shape)
     kept = kept if ignore_index is None else kept & (targets != ignore_index)
     logits, targets, kept = logits[None], targets[None], kept[None]  # a lone token has no axis
     chosen = _checked_targets(targets[kept], logits.shape[-1])
-    tokens = kept.nonzero()
-    shifts, sums = _normalisers(logits, tokens)
-    logs: Floats = np.minimum(logits[(*tokens, chosen)] - shifts - np.log(sums), 0.0)
+    logs = _log_softmax(logits, kept.nonzero(), chosen)
+    if np.isnan(logs).any():
+        raise ValueError("the logits of a scored token hold NaN or +∞, or are all −∞")
     return logs
 
 
@@ -147,26 +149,18 @@ def _checked_targets(targets: NDArray[Any], size: int) -> NDArray[Any]:
     return targets
 
 
-def _normalisers(logits: NDArray[Any], tokens: tuple[Any, ...]) -> Floats:
-    """For each token a shift s, and Σ exp(x − s) over its logits x."""
-    count, step = len(tokens[0]), max(1, BLOCK // max(1, logits.shape[-1]))
-    blocks = [tuple(axis[i : i + step] for axis in tokens) for i in range(0, count or 1, step)]
-    if count * logits.shape[-1] < PARALLEL:
-        return np.hstack([_block_normalisers(logits, block) for block in blocks])
-    from joblib import cpu_count
+def _log_softmax(logits: NDArray[Any], tokens: tuple[Any, ...], targets: NDArray[Any]) -> Floats:
+    """ln p of these tokens, a block at a time, so that the logits are never copied whole."""
+    from numeric.metrics.softmax import log_softmax_at  # probabilities alone need no numba
+    from numeric.threads import in_order
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return np.hstack(list(pool.map(partial(_block_normalisers, logits), blocks)))
+    dtype = np.float32 if logits.itemsize <= 4 and logits.dtype.kind == "f" else np.float64
 
+    def score(block: slice) -> Any:
+        rows = np.ascontiguousarray(logits[tuple(axis[block] for axis in tokens)], dtype)
+        return log_softmax_at(rows, targets[block].astype(np.intp))
 
-def _block_normalisers(logits: NDArray[Any], tokens: tuple[Any, ...]) -> Floats:
-    rows = logits[tokens].astype(np.float64, copy=False)  # indexing made a copy
-    with np.errstate(all="ignore"):
-        shifts, sums = np.zeros(len(rows)), np.exp(rows, out=rows).sum(1)
-        if not ((SAFE_SUMS[0] < sums) & (sums < SAFE_SUMS[1])).all():
-            rows = logits[tokens].astype(np.float64)
-            shifts = rows.max(1)
-            sums = np.exp(rows - shifts[:, None]).sum(1)
-    if not np.isfinite(shifts).all():
-        raise ValueError("the logits of a scored token hold NaN or +∞, or are all −∞")
-    return np.array((shifts, sums))
+    step = max(1, BLOCK // max(1, logits.shape[-1]))
+    blocks = [slice(i, i + step) for i in range(0, len(targets), step)]
+    is_large = len(targets) * logits.shape[-1] >= PARALLEL
+    return _joined(in_order(score, blocks) if is_large else map(score, blocks))

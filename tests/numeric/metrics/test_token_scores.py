@@ -74,6 +74,23 @@ def test_blocks_and_threads_change_nothing(monkeypatch):
     assert numeric.loss_of(logits=LOGITS, targets=TARGETS, mask=MASK) == expected
 
 
+@pytest.mark.parametrize("spread", [1e-3, 1, 30, 300, 1e4, 1e30])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_each_token_is_right_however_far_apart_its_logits_are(spread, dtype):
+    rows = (spread * rng.normal(size=(40, 203))).astype(dtype)
+    ours = [numeric.loss_of(logits=row, targets=0).nats for row in rows]
+    assert ours == pytest.approx(
+        -log_softmax(rows.astype(float), axis=1)[:, 0], rel=2e-15, abs=1e-15
+    )
+
+
+def test_logits_in_any_layout():
+    expected = close(log_probs(LOGITS))
+    for logits in np.asfortranarray(LOGITS), LOGITS.astype(">f8"), LOGITS.repeat(2, 2)[..., ::2]:
+        assert numeric.perplexity_of(logits=logits, targets=TARGETS.astype("u1")) == expected
+    assert numeric.loss_of(logits=LOGITS, targets=TARGETS, mask=MASK & False).tokens == 0
+
+
 def test_infinite_logits():
     assert numeric.perplexity_of(logits=[[0, -math.inf]], targets=[0]) == 1
     assert numeric.perplexity_of(logits=[[0, -math.inf]], targets=[1]) == math.inf
@@ -96,6 +113,12 @@ def test_infinite_logits():
         ({"logits": LOGITS, "targets": TARGETS, "mask": MASK / 2}, "must be 1 or True"),
         ({"logits": [LOGITS], "targets": [TARGETS, TARGETS]}, "2 and 1"),
         ({"logits": [[0, math.nan]], "targets": [0]}, "NaN"),
+        ({"logits": [[0] * 99 + [math.nan]], "targets": [0]}, "NaN"),
+        ({"logits": [[0, math.inf]], "targets": [0]}, "NaN or"),
+        ({"logits": [[0, math.inf]], "targets": [1]}, "NaN or"),
+        ({"logits": [[0, 1j]], "targets": [0]}, "real numbers"),
+        ({"probs": [[10**400]]}, "from 0 to 1"),
+        ({"probs": [np.ma.array([0.5, 0.1], mask=[0, 1])]}, "masked array"),
         ({"logits": [[-math.inf] * 2], "targets": [0]}, "all −∞"),
     ],
 )
