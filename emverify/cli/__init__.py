@@ -37,7 +37,15 @@ def main() -> None:
     try:
         app()
     except (ValueError, OSError) as error:
-        if "--json" in sys.argv:
-            print_json({"ok": False, "error": str(error)})
+        _print_json_error(str(error))
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if describe := getattr(stop.__context__, "format_message", None):  # typer refused the call
+            _print_json_error(describe())
+        raise
+
+
+def _print_json_error(message: str) -> None:
+    if "--json" in sys.argv:
+        print_json({"ok": False, "error": message})

@@ -101,3 +101,13 @@ def test_perplexity(run, saved):
 def test_an_impossible_sentence_is_named(run):
     assert run("perplexity model.pcfg - --json", "a\n\nb\n")["score"] == "inf"
     assert "line 3 of standard input) has probability 0" in run("perplexity model.pcfg -", "a\n\nb")
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [("bleu hyp", "references"), ("bleu hyp ref --max-order x", "--max-order"), ("audit -x", "-x")],
+)
+def test_a_wrong_call_still_prints_one_object(run, call, cause):
+    result = run(f"{call} --json", status=2)
+    assert not result["ok"]
+    assert cause in result["error"].lower()
