@@ -17,7 +17,10 @@ SCALED, RIGHT = ROOT / "examples" / "baum_welch.py", ROOT / "tests/emverify/chec
 GOAL = 10
 FAULTS = {
     "a fault in all four, on ordinary input": ("emit[:, word]", "emit[:, word - 1]"),
-    "a fault in all four, past 4,096 words": ("emit[:, word]", "emit[:, word * (len(obs) <= 4096)]"),
+    "a fault in all four, past 4,096 words": (
+        "emit[:, word]",
+        "emit[:, word * (len(obs) <= 4096)]",
+    ),
 }
 
 

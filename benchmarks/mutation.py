@@ -16,12 +16,16 @@ import numpy as np
 from mutmut.mutation.file_mutation import create_mutations, deep_replace
 
 from emverify.checker.conventions import Conventions
+from emverify.checker.deck import Deck
 from emverify.checker.run import function_named
 from emverify.checker.running.subjects import Functions
-from emverify.checker.search import Deck, Search
+from emverify.checker.search import Search
 
 ROOT = Path(__file__).parents[1]
-FILES = [ROOT / "examples" / "baum_welch.py", *sorted(ROOT.glob("tests/emverify/checker/right/*.py"))]
+FILES = [
+    ROOT / "examples" / "baum_welch.py",
+    *sorted(ROOT.glob("tests/emverify/checker/right/*.py")),
+]
 DECK = Deck(seed=0, thorough=False)  # the default cases, whose exact answers are computed once
 SECONDS = 15
 
@@ -45,7 +49,7 @@ def is_found(source: str) -> bool:
             search = Search(function_named(name, parameters, conventions), subject, DECK)
             for _, case in DECK.cases(search.function, regime):
                 signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
-                trial = search.attempt(search.function.select(case), regime)
+                trial = search.attempt(case, regime)
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
                 if trial and trial.symptom:
                     return True

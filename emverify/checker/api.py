@@ -13,11 +13,11 @@ from emverify import libraries
 from emverify.checker import conventions
 from emverify.checker.cases import REGIMES
 from emverify.checker.conventions import Conventions, require
+from emverify.checker.deck import Deck
 from emverify.checker.report import Report
 from emverify.checker.run import Run
 from emverify.checker.running.contents import PARAMETERS
 from emverify.checker.running.subjects import File, Functions, MissingModuleError, Subject
-from emverify.checker.search import Deck
 
 Source = str | os.PathLike[str] | ModuleType | None
 
@@ -57,7 +57,9 @@ def parametrize_with_checks(source: Source = None, /, **options: Any) -> Any:
         return check(source, **options)
 
     with _prepared(source, **options) as run:
-        pairs = [(name, regime) for name in run.subject.contents.functions for regime in run.regimes]
+        pairs = [
+            (name, regime) for name in run.subject.contents.functions for regime in run.regimes
+        ]
     tests = [pytest.param(_test(report, *pair), id="-".join(pair)) for pair in pairs]
     return pytest.mark.parametrize("check", tests)
 
@@ -112,12 +114,21 @@ def _prepared(
         )
 
 
-_OPTIONS = ("library", "regimes", "seed", "thorough", "strict", "expected_failures", "skip", "timeout")
+_OPTIONS = (
+    "library",
+    "regimes",
+    "seed",
+    "thorough",
+    "strict",
+    "expected_failures",
+    "skip",
+    "timeout",
+)
 
 
 def _regimes(regimes: Iterable[str] | str) -> tuple[str, ...]:
     chosen = [regimes] if isinstance(regimes, str) else list(regimes)
-    for regime in chosen or [None]:
+    for regime in chosen or [""]:
         require("a regime", regime, REGIMES)
     return tuple(regime for regime in REGIMES if regime in chosen)
 

@@ -54,7 +54,8 @@ class Conventions:
         for name in values:
             require("a convention", name, NAMES)
         if isinstance(values.get("fixed"), str):
-            values["fixed"] = (values["fixed"],)
+            values["fixed"] = [values["fixed"]]
+        values["fixed"] = tuple(sorted(values.get("fixed") or ()))
         if isinstance(values.get("dtype"), type | np.dtype):
             values["dtype"] = np.dtype(values["dtype"]).name
         return cls(**values)
@@ -79,7 +80,9 @@ def require(what: str, value: object, choices: Collection[object]) -> None:
     """Refuse a `value` that is not among `choices`, and suggest the nearest."""
     if value not in list(choices):
         names = [str(choice) for choice in choices]
-        hint = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(str(value), names, 1))
+        hint = "".join(
+            f" Did you mean {n}?" for n in difflib.get_close_matches(str(value), names, 1)
+        )
         raise ValueError(f"{what} must be one of {', '.join(names)}, not {value!r}.{hint}")
 
 

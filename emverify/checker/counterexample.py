@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from emverify.checker import notation
+from emverify.checker.causes import Cause
 from emverify.checker.expected import MALFORMED, OPEN_ROW, BestPath, Numbers
 from emverify.checker.function import Function, Trial
 from emverify.checker.layouts import Layout
 from emverify.checker.report import Counterexample
-from emverify.checker.search import Cause
 
 
 def describe(function: Function[Any], cause: Cause, import_line: str, label: str) -> Counterexample:
@@ -49,7 +49,10 @@ def _exact(function: Function[Any], trial: Trial[Any]) -> list[Any]:
         return values
     forms = [str(form) for form in function.exact(trial.case) or values]
     shown = [form if len(form) <= 60 else repr(v) for form, v in zip(forms, values, strict=True)]
-    return [form if known else "any" for form, known in zip(shown, trial.expected.determined, strict=True)]
+    return [
+        form if known else "any"
+        for form, known in zip(shown, trial.expected.determined, strict=True)
+    ]
 
 
 def _difference(trial: Trial[Any], layout: Layout, exact: Sequence[Any]) -> str:
@@ -69,17 +72,25 @@ def _difference(trial: Trial[Any], layout: Layout, exact: Sequence[Any]) -> str:
 
 
 def _test(
-    function: Function[Any], trial: Trial[Any], calls: list[dict[str, Any]], imports: str, label: str
+    function: Function[Any],
+    trial: Trial[Any],
+    calls: list[dict[str, Any]],
+    imports: str,
+    label: str,
 ) -> str:
     layout = function.layout(trial.case)
-    earlier = [_call(function.name, {n: notation.source(v) for n, v in c.items()}) for c in calls[:-1]]
+    earlier = [
+        _call(function.name, {n: notation.source(v) for n, v in c.items()}) for c in calls[:-1]
+    ]
     inputs = [f"{name} = {notation.source(value)}" for name, value in calls[-1].items()]
     call = _call(function.name, {name: name for name in calls[-1]})
     if isinstance(trial.expected, BestPath):  # its assertion reads the model again
         call = _call(function.name, {name: f"{name}.copy()" for name in calls[-1]})
     call = f"{layout.target} = {call}"
     if trial.expected.impossible:
-        call = f"try:\n    {call}\nexcept ValueError:  # a right answer to impossible data\n    return"
+        call = (
+            f"try:\n    {call}\nexcept ValueError:  # a right answer to impossible data\n    return"
+        )
     conditions = layout.conditions() if trial.symptom == MALFORMED else []
     assertions = [f"assert {c}" for c in (*conditions, *_conditions(trial, layout, calls[-1]))]
     body = textwrap.indent("\n".join([*earlier, *inputs, call, *assertions]), "    ")

@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,18 +28,29 @@ def diagnose(
     evidence = _affordable(failures, least=3) + _affordable(unguarded, least=0)
     variants = function.variants(failures) if failures[0].symptom in NUMERIC else ()
     if fitting := [variant for variant in variants if _fits(variant, evidence)]:
-        return _best(fitting, iter(more))
+        best = _best(fitting, iter(more))
+        if best and failures[0].symptom == IMPOSSIBLE:
+            return replace(best, message=f"impossible data gets a finite value: {best.message}")
+        return best
     by_input = function.patterns(failures) if len(failures) > 2 else ()
     for pattern in (*_common_patterns(function), *by_input):
-        counterexamples = () if pattern.lenient else filter(pattern.applies, passes)
-        if all(map(pattern.applies, failures)) and not any(counterexamples):
+        if _holds(pattern, failures, passes if failures[0].expected.impossible else unguarded):
             return Variant(pattern.message, pattern.applies)
     return None
 
 
+def _holds(pattern: Pattern, failures: Trials, passes: Trials) -> bool:
+    if not all(map(pattern.applies, failures)):
+        return False
+    allowed = pattern.exceptions * len(failures)
+    return allowed >= len(passes) or sum(map(pattern.applies, passes)) <= allowed
+
+
 def _best(fitting: list[Variant], more: Iterator[Trial[Any]]) -> Variant | None:
     """The one variant that is left, or the two that no input tells apart."""
-    while len(messages := dict.fromkeys(v.message for v in fitting)) > 1 and (trial := next(more, None)):
+    while len(messages := dict.fromkeys(v.message for v in fitting)) > 1 and (
+        trial := next(more, None)
+    ):
         fitting = [variant for variant in fitting if variant.matches(trial) is not False] or fitting
     return Variant("; or else ".join(messages), fitting[0].matches) if len(messages) < 3 else None
 
@@ -77,7 +89,9 @@ def predicting(message: str, predict: Prediction) -> Variant:
     return Variant(message, matches)
 
 
-def fitted(message: str, predict: Callable[[float, Any], Any], failures: Trials) -> Iterator[Variant]:
+def fitted(
+    message: str, predict: Callable[[float, Any], Any], failures: Trials
+) -> Iterator[Variant]:
     """The variant `predict(constant, case)`, with the roundest constant that gives the failures."""
     constant = next(filter(None, (_solve(predict, trial) for trial in failures[1::-1])), None)
     for digits in range(10) if constant else ():
@@ -128,7 +142,9 @@ def _common_patterns(function: Function[Any]) -> Iterator[Pattern]:
     yield having(IMPOSSIBLE, "impossible data gets NaN", np.isnan)
     yield having(IMPOSSIBLE, "impossible data gets a finite value", np.isfinite)
     if function.conventions.dtype == "float64":
-        yield Pattern("the answer is right only to float32 precision, which is not declared", _is_single)
+        yield Pattern(
+            "the answer is right only to float32 precision, which is not declared", _is_single
+        )
 
 
 def _is_single(trial: Trial[Any]) -> bool:

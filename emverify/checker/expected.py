@@ -74,7 +74,9 @@ class Numbers:
         return float(np.broadcast_to(self.relative, self.values.shape)[row].max())
 
     def _tolerance(self, values: Floats) -> Floats:
-        return np.asarray(self.relative * np.where(np.isinf(values), 0, abs(values)) + self.absolute)
+        return np.asarray(
+            self.relative * np.where(np.isinf(values), 0, abs(values)) + self.absolute
+        )
 
     def _excess(self, got: Floats, values: Floats) -> Floats:
         ratio = abs(got - values) / self._tolerance(values)

@@ -42,11 +42,11 @@ class Variant:
 
 @dataclass(frozen=True)
 class Pattern:
-    """A feature of every failure. Unless it is `lenient`, no pass may have it."""
+    """A feature of every failure. For each failure, at most `exceptions` passes may have it."""
 
     message: str
     applies: Callable[[Trial[Any]], bool]
-    lenient: bool = False
+    exceptions: float = 0
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,9 @@ class Arrays:
     def nest(self, flat: Sequence[Any]) -> dict[str, Any]:
         ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()])
         parts = np.split(np.array(flat, object), ends[:-1])
-        return {n: p.reshape(s).tolist() for (n, s), p in zip(self.shapes.items(), parts, strict=True)}
+        return {
+            n: p.reshape(s).tolist() for (n, s), p in zip(self.shapes.items(), parts, strict=True)
+        }
 
     def conditions(self) -> list[str]:
         """Python expressions that hold of a well-formed answer."""

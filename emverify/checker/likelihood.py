@@ -49,9 +49,8 @@ def variants(failures: list[Trial[Any]]) -> Iterator[Variant]:
 
 
 def underflow(conventions: Conventions) -> Pattern:
-    """It names a cause only beside a failure on a short sentence, which no size limit explains."""
     return Pattern(
         "probabilities underflow: the weights are neither scaled nor kept as logarithms",
         lambda trial: -math.inf < trial.case.log_likelihood < -conventions.precision.depth,
-        lenient=True,
+        exceptions=1,
     )

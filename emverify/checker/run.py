@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from emverify.checker.cases import REGIMES
+from emverify.checker.causes import Cause, explain
 from emverify.checker.conventions import Conventions, require
 from emverify.checker.counterexample import describe
+from emverify.checker.deck import Deck
 from emverify.checker.function import Function
 from emverify.checker.report import Check, Finding, Report, Status
 from emverify.checker.running.contents import PARAMETERS
 from emverify.checker.running.subjects import Subject
-from emverify.checker.search import Cause, Deck, Search
+from emverify.checker.search import Search
 
 MODULES = {
     "hmm": "hmm.functions",
@@ -24,7 +26,9 @@ MODULES = {
 }
 
 
-def function_named(name: str, parameters: tuple[str, ...], conventions: Conventions) -> Function[Any]:
+def function_named(
+    name: str, parameters: tuple[str, ...], conventions: Conventions
+) -> Function[Any]:
     """Load one family alone, so that checking an HMM does not wait for sympy."""
     module = importlib.import_module(f"emverify.checker.{MODULES[name.partition('_')[0]]}")
     function: Function[Any] = module.FUNCTIONS[name](name, parameters, conventions)
@@ -56,42 +60,44 @@ class Run:
         checks = tuple(c for name in self.subject.contents.functions for c in self.checks(name))
         if not any(check.cases for check in checks):
             raise ValueError("every check was skipped, so nothing was checked")
-        stale = [c for c in checks if c.status == "passed" and f"{c.name}:{c.regime}" in self.expected]
+        stale = [
+            c for c in checks if c.status == "passed" and f"{c.name}:{c.regime}" in self.expected
+        ]
         notes = (f"{c.name}:{c.regime} is marked as expected to fail, but passed." for c in stale)
         every_note = (*self.subject.contents.notes, *notes)
         return Report(self.subject.title, checks, self.conventions, self.deck.seed, every_note)
 
     def checks(self, name: str) -> Iterator[Check]:
         function = function_named(name, self.subject.contents.functions[name], self.conventions)
-        search = Search(function, self.subject, self.deck)
+        search, known = Search(function, self.subject, self.deck), list[Cause]()
         for regime in self.regimes:
-            reason = _reason(self.skip, name, regime) or "an earlier call hung" * search.hung
-            with np.errstate(all="ignore"):
-                check = Check(name, regime, "skipped", reason=reason) if reason else None
-                check = check or self._check(search, regime)
-            yield check
+            if reason := _reason(self.skip, name, regime) or "an earlier call hung" * search.hung:
+                yield Check(name, regime, "skipped", reason=reason)
+            else:
+                yield self._check(search, regime, known)
 
-    def _check(self, search: Search, regime: str) -> Check:
+    @np.errstate(all="ignore")
+    def _check(self, search: Search, regime: str, known: list[Cause]) -> Check:
+        """`known` gains the new causes. An excused one is left out, lest it hide a later one."""
         name, trials = search.function.name, search.run(regime)
+        if not trials:
+            return Check(name, regime, "skipped", reason="no case fits the declared precision")
         excuse = _reason(self.expected, name, regime)
         status: Status = "expected" if excuse else "failed"
         status = "limit" if regime == "extreme" and not self.strict else status
-        known = list(search.causes)
-        causes = search.explain(regime, trials, shrink=status != "limit")
-        if status != "failed":  # an excused failure must not hide a later one
-            search.causes = known
-        passes = [trial for _, trial in trials if not trial.symptom]
-        units = trials[0][1].case.sizes if trials else {}
+        causes = explain(search, regime, trials, known, shrink=status != "limit")
+        known += causes if status == "failed" else []
+        sizes = [trial.case.sizes for trial in trials]
         return Check(
             name,
             regime,
-            status if causes else "passed" if trials else "skipped",
+            status if causes else "passed",
             cases=len(trials),
             findings=tuple(self._finding(search, cause) for cause in causes),
-            reason=(excuse if causes else None) if trials else "no case fits the precision",
-            largest_error=max((trial.verdict.error for trial in passes), default=0.0),
-            kinds=tuple(dict.fromkeys(kind.name for kind, _ in trials)),
-            sizes={unit: max(trial.case.sizes[unit] for _, trial in trials) for unit in units},
+            reason=excuse if causes else None,
+            largest_error=max((t.verdict.error for t in trials if not t.symptom), default=0.0),
+            kinds=tuple(dict.fromkeys(search.history[trial].name for trial in trials)),
+            sizes={unit: max(size[unit] for size in sizes) for unit in sizes[0]},
         )
 
     def _finding(self, search: Search, cause: Cause) -> Finding:

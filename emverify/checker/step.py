@@ -57,7 +57,9 @@ class Step:
 
     def exactly(self, counts: Any) -> list[str]:
         """The next parameters as fractions, from the exact counts."""
-        counts = [Fraction(str(c)) + Fraction(str(k)) for c, k in zip(counts, self.prior, strict=True)]
+        counts = [
+            Fraction(str(c)) + Fraction(str(k)) for c, k in zip(counts, self.prior, strict=True)
+        ]
         totals = Counter[int]()
         for row, count in zip(self.rows, counts, strict=True):
             totals[row] += count
@@ -81,17 +83,23 @@ M_STEPS: dict[str, Callable[[Step], Floats]] = {
 CONSTANTS: list[tuple[str, Callable[[float, Step], Floats]]] = [
     ("a pseudo-count of {} is added", lambda k, s: s.after(s.counts + k)),
     ("{} is added to the normaliser", lambda k, s: s.counts / (s.totals(s.counts) + k)),
-    ("{} is added to each count, but only once to the normaliser",
-     lambda k, s: (s.counts + k) / (s.totals(s.counts) + k)),
-    ("{} is added to each count, but not to the normaliser",
-     lambda k, s: (s.counts + k) / s.totals(s.counts)),
+    (
+        "{} is added to each count, but only once to the normaliser",
+        lambda k, s: (s.counts + k) / (s.totals(s.counts) + k),
+    ),
+    (
+        "{} is added to each count, but not to the normaliser",
+        lambda k, s: (s.counts + k) / s.totals(s.counts),
+    ),
     ("counts are floored at {}", lambda k, s: s.after(np.maximum(s.counts, k))),
     ("the normaliser is floored at {}", lambda k, s: s.counts / np.maximum(s.totals(s.counts), k)),
     ("new probabilities are floored at {}", lambda k, s: np.maximum(s.new, k)),
     ("new probabilities are floored at {}", lambda k, s: s.normalised(np.maximum(s.new, k))),
-    ("the step is damped: the old value keeps a share of {}",
-     lambda k, s: min(k, 0.999) * s.old + (1 - min(k, 0.999)) * s.new),
-]  # fmt: skip
+    (
+        "the step is damped: the old value keeps a share of {}",
+        lambda k, s: min(k, 0.999) * s.old + (1 - min(k, 0.999)) * s.new,
+    ),
+]
 SELECTIONS: dict[str, Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
     "only the last sentence is counted: statistics are not pooled": lambda x: x[-1:],
     "only the first sentence is counted: statistics are not pooled": lambda x: x[:1],
@@ -161,17 +169,19 @@ class StepFunction(Function[C]):
     def _selected(self, select: Callable[[Any], Any], case: Any, step: Step) -> Floats | None:
         sentences = select(case.sentences)
         other = self.step(replace(case, sentences=sentences)) if sentences else None
-        return other and other.new
+        return other.new if other else None
 
     def _apart(self, case: Any) -> Iterator[tuple[Any, Step]]:
         alone = (replace(case, sentences=(sentence,)) for sentence in case.sentences)
         return ((one, step) for one in alone if (step := self.step(one)))
 
     def _weighted(self, weight: Callable[[Any], float], case: C, step: Step) -> Floats:
-        return step.after(np.asarray(sum(weight(one) * own.counts for one, own in self._apart(case))))
+        return step.after(
+            np.asarray(sum(weight(one) * own.counts for one, own in self._apart(case)))
+        )
 
     def _averaged(self, case: Any, step: Step) -> Floats:
-        return np.asarray(sum(own.new for _, own in self._apart(case))) / len(case.sentences)
+        return np.asarray(sum(own.new for _, own in self._apart(case)) / len(case.sentences))
 
 
 def _of_step(m_step: Callable[[Step], Floats]) -> Change:

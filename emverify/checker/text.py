@@ -111,7 +111,8 @@ def _coverage(report: Report) -> Iterator[str]:
     lines = []
     for name in dict.fromkeys(check.name for check in passed):
         own = [check for check in passed if check.name == name]
-        sizes = ", ".join(f"{max(c.sizes[unit] for c in own):,} {unit}" for unit in own[0].sizes)
+        largest = {unit: max(check.sizes[unit] for check in own) for unit in own[0].sizes}
+        sizes = ", ".join(f"{size:,} {unit}" for unit, size in largest.items() if size > 1)
         cases, error = sum(c.cases for c in own), max(c.largest_error for c in own)
         lines.append(f"{name}: {cases} cases, up to {sizes}; largest relative error {error:.1e}")
     kinds = dict.fromkeys(kind for check in passed for kind in check.kinds)
@@ -123,7 +124,9 @@ def _verdict(report: Report) -> str:
     statuses = [check.status for check in report.checks]
     tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
     declared = "".join(f", {n}={value!r}" for n, value in report.conventions.declared().items())
-    return f"{'Verified' if report.ok else 'Fault found'}: {tally} (seed {report.seed}{declared})."
+    complete = "passed" in statuses and {"expected", "skipped"}.isdisjoint(statuses)
+    headline = "Fault found" if not report.ok else "Verified" if complete else "No new fault found"
+    return f"{headline}: {tally} (seed {report.seed}{declared})."
 
 
 def _count(number: int, noun: str) -> str:

@@ -78,7 +78,9 @@ class HMMCase:
     @property
     def work(self) -> float:
         pairs, count = self.model.states**2, len(self.sentences)
-        return self.length * (1 + pairs / 100) + count * (5 + pairs / 30) + self.model.emit.size / 100
+        return (
+            self.length * (1 + pairs / 100) + count * (5 + pairs / 30) + self.model.emit.size / 100
+        )
 
     @property
     def sizes(self) -> dict[str, int]:

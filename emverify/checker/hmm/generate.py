@@ -1,12 +1,11 @@
-"""The kinds of HMM input in each regime."""
+"""Ways to make an HMM and its sentences."""
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from emverify.checker.cases import Dice, Floats, Kind, kind
+from emverify.checker.cases import Dice, Floats
 from emverify.checker.hmm.case import HMMCase, Model
 from emverify.checker.hmm.oracle import Sentence
 
@@ -19,7 +18,7 @@ def model(dice: Dice, states: int = 0, words: int = 0, most: int = 9) -> Model:
 
 
 def with_text(dice: Dice, hmm: Model, *lengths: int) -> HMMCase:
-    """`hmm` with random words, which its model may well find impossible."""
+    """`hmm` with random words, which it may well find impossible."""
     lengths = lengths or _lengths(dice)
     words = (dice.rng.integers(hmm.words, size=length).tolist() for length in lengths)
     return HMMCase(hmm, tuple(map(tuple, words)))
@@ -65,8 +64,8 @@ def ordinary(dice: Dice) -> HMMCase:
     return HMMCase(hmm, tuple(dict.fromkeys(map(tuple, text))))
 
 
-def zeros(dice: Dice) -> HMMCase:
-    return with_samples(dice, _sprinkle(dice, model(dice), 0))
+def zeros(dice: Dice, states: int = 0, *lengths: int) -> HMMCase:
+    return with_samples(dice, _sprinkle(dice, model(dice, states), 0), *lengths)
 
 
 def impossible(dice: Dice, length: int = 0) -> HMMCase:
@@ -108,9 +107,9 @@ def ties(dice: Dice, nudge: float = 0) -> HMMCase:
     return with_text(dice, hmm)
 
 
-def starved(dice: Dice) -> HMMCase:
+def starved(dice: Dice, states: int = 0) -> HMMCase:
     """A state that is never entered, that says no word of the text, or that only ends it."""
-    hmm = model(dice)
+    hmm = model(dice, states)
     text = with_text(dice, hmm).sentences
     state, way = dice.between(0, hmm.states - 1), dice.between(0, 2)
     if way == 0:
@@ -187,7 +186,8 @@ def forbidden(dice: Dice, table: str, flipped: bool, length: int = 1) -> HMMCase
         start[1] = trans[0, 1] = 0
         trans[1, 0] = table == "start"
     words = (1,) * (table == "trans") + (0,) * length
-    return HMMCase(Model(start, trans, emit).restricted([1, 0] if flipped else [0, 1], [0, 1]), (words,))
+    order = [1, 0] if flipped else [0, 1]
+    return HMMCase(Model(start, trans, emit).restricted(order, [0, 1]), (words,))
 
 
 def comeback(dice: Dice, share: float, odds: float, first: int = 0) -> HMMCase:
@@ -223,57 +223,19 @@ def improbable(dice: Dice) -> HMMCase:
     return HMMCase(hmm, (tuple(dice.shuffled([0] + [1] * 9)),))
 
 
-BARS = [(table, flip) for table in ("start", "trans", "emit", "end") for flip in (False, True)]
-LENGTHS = (12, 16, 21, 32, 33, 50, 64, 65, 100, 128, 129, 200, 256, 257, 513, 1000, 1025, 2100)
-WIDTHS = ((5, 9, 9, 4), (8, 8, 20), (9, 17, 12, 3), (17, 40, 40, 7), (33, 70, 9, 4), (65, 5, 7))
-KINDS: dict[str, list[Kind[HMMCase]]] = {
-    "ordinary": [Kind("positive probabilities", ordinary, 40)],
-    "boundary": [
-        Kind("one word", lambda dice: sized(dice, *[1] * dice.between(1, 3)), 8),
-        Kind("one state", partial(sized, states=1), 6),
-        Kind("one word type", partial(sized, words=1), 4),
-        Kind("unequal sentences", lambda dice: ragged(dice, dice.between(2, 6), 7), 14),
-        Kind("repeated sentences", repeated, 10),
-        Kind("word types that do not occur", partial(sized, words=8), 6),
-        Kind("zeros", zeros, 30),
-        Kind("zeros", structured, 20),
-        *(kind("zeros", forbidden, *bar) for bar in BARS),
-        Kind("starved states", starved, 18),
-        Kind("impossible data", impossible, 30),
-        Kind("ties", ties, 16),
-        Kind("ties", lambda dice: ties(dice, dice.pick((1e-4, 1e-7, 1e-9, 1e-11))), 16),
-        Kind("tiny probabilities", tiny, 50),
-        Kind("tiny probabilities", rare, 40),
-    ],
-    "large": [
-        kind("improbable sentences", improbable, count=2),
-        *(kind("long sentences", long, length) for length in (*LENGTHS, 4200, 10_100)),
-        *(kind("long sentences", long, length, count=0) for length in (20_000, 33_000, 66_000)),
-        kind("long sentences", structured, 70, count=3),
-        kind("long and short sentences together", sized, 3, 700, 1, 45),
-        kind("long and short sentences together", sized, 150, 150, 20),
-        kind("long impossible sentences", impossible, 600),
-        *(kind("many sentences", ragged, count, 8) for count in (8, 11, 16, 17, 33, 64, 101)),
-        *(kind("many sentences", ragged, count, 3) for count in (270, 1100)),
-        kind("many sentences", ragged, 10_100, 3, count=0),
-        kind("many sentences", repeated, 300),
-        *(kind("many states", wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
-        kind("many states", wide, 520, 3, 4, count=0),
-        *(kind("many word types", wide, 3, words, 90, 30) for words in (130, 300, 1100)),
-        kind("many word types", wide, 2, 4200, 40),
-        kind("many states", wide, 12, 300, 300),
-        *(kind("states that come back", comeback, s, 9, i) for s in (0.03, 0.1, 0.3, 0.985) for i in (0, 1)),
-        *(kind("unreachable states", forbidden, *bar, n) for bar in BARS[:4] for n in (4, 500)),
-        kind("states that come back", comeback, 0.4, 2),
-        *(kind("states that come back", outsider, states) for states in (6, 40, 140)),
-        *(kind("states that come back", rescued, s, count=2) for s in (0.2, 0.96)),
-    ],
-    "extreme": [
-        Kind("states beyond reach", lambda dice: comeback(dice, 1.7, 10.0 ** (dice.decades // 3))),
-        kind("states beyond reach", comeback, 1.5, 9),
-        kind("states beyond reach", rescued, 1.5, count=4),
-        *(kind("states beyond reach", forbidden, *bar, 4) for bar in BARS[:4]),
-        Kind("the smallest numbers", lambda d: rare(d, 10.0 ** -int(d.decades * 1.22)), 4),
-    ],
-}
-SINGLE = KINDS | {"extreme": [*KINDS["extreme"], Kind("very long sentences", endless)]}
+def settled(dice: Dice) -> HMMCase:
+    """Parameters that are a fixed point of EM, or a hair away from one."""
+    hmm = model(dice, 2, 2, most=1)
+    hmm.trans[:, 2:] = 2
+    hmm.emit[:] += dice.pick((0, 1e-4, 1e-7, 1e-10)) * dice.weights(2, 2)
+    return HMMCase(hmm, ((0, 1), (1, 0)))
+
+
+def lookalikes(dice: Dice) -> HMMCase:
+    """Different sentences with the same digits, words or sum."""
+    return HMMCase(model(dice, words=12), ((1, 11), (11, 1), (1, 1, 1), (2, 1, 0), (2, 10)))
+
+
+def medium(dice: Dice) -> HMMCase:
+    lengths = [dice.between(10, 40), *(dice.between(1, 20) for _ in range(dice.between(0, 5)))]
+    return sized(dice, *lengths, states=dice.between(2, 8), words=dice.between(2, 16))

@@ -145,7 +145,7 @@ class Trellis:
         if len(self.sentence) > 12 or p.trans.size > 25:
             return None
         parts = (p.start, p.trans, p.emit[:, self.columns], p.stop)
-        exact = [np.frompyfunc(notation.fraction, 1, 1)(part) for part in parts]
+        exact: list[Any] = [np.frompyfunc(notation.fraction, 1, 1)(part) for part in parts]
         if any(None in part for part in exact):
             return None
         return algorithm(_fractions, hmm.Weights(*map(_fractions.array, exact)), self.words)

@@ -1,6 +1,7 @@
 """Known ways to get an HMM wrong, each as a change to the input or to the exact tables."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,14 @@ INPUTS: list[tuple[str, Misreading]] = [
     (NO_START, _model(lambda p: {"start": np.ones_like(p.start)})),
     (NO_START, _model(lambda p: {"start": np.ones_like(p.start) / len(p.start)})),
     ("a transition is taken before the first word", _model(lambda p: {"start": p.start @ p.trans})),
-    ("the end probabilities are ignored", _model(lambda p: {"end": None if p.end is None else p.end**0})),
-    ("the parameters are rounded to float32", _entries(lambda x: x.astype(np.float32).astype(float))),
+    (
+        "the end probabilities are ignored",
+        _model(lambda p: {"end": None if p.end is None else p.end**0}),
+    ),
+    (
+        "the parameters are rounded to float32",
+        _entries(lambda x: x.astype(np.float32).astype(float)),
+    ),
     ("the first word's emission is left out", _first_word_free),
     ("the last word is left out", _words(lambda s, _: s[:-1])),
     ("the first word is left out", _words(lambda s, _: s[1:])),
@@ -50,29 +57,35 @@ INPUTS: list[tuple[str, Misreading]] = [
     ("each step takes the emission of the word before", _words(lambda s, _: s[:1] + s[:-1])),
     ("word numbers are off by one", _model(lambda p: {"emit": np.roll(p.emit, 1, axis=1)})),
     ("padding is scored as word 0", _words(lambda s, t: s + (0,) * (_longest(t) - len(s)))),
-    ("padding is scored, as a repeat of the last word", _words(lambda s, t: s + s[-1:] * (_longest(t) - len(s)))),
+    (
+        "padding is scored, as a repeat of the last word",
+        _words(lambda s, t: s + s[-1:] * (_longest(t) - len(s))),
+    ),
     ("sentences are cut to the length of the shortest", _words(lambda s, t: s[: min(map(len, t))])),
     ("the sentences are joined into one", lambda p, text: (p, (sum(text, ()),))),
-]  # fmt: skip
+]
 FLOORS: list[tuple[str, Callable[[float, Parameters, Text], tuple[Parameters, Text]]]] = [
     ("{} is added to each probability", lambda k, *x: _entries(lambda p: p + k)(*x)),
     ("probabilities are floored at {}", lambda k, *x: _entries(lambda p: np.maximum(p, k))(*x)),
     ("{} is added to each emission probability", lambda k, p, x: (p._replace(emit=p.emit + k), x)),
-    ("{} is added to each transition probability", lambda k, p, x: (p._replace(trans=p.trans + k), x)),
-]  # fmt: skip
+    (
+        "{} is added to each transition probability",
+        lambda k, p, x: (p._replace(trans=p.trans + k), x),
+    ),
+]
 
 
-def _rows(table: Floats, axis: int = -1) -> Floats:
-    return table / table.sum(axis, keepdims=True)  # type: ignore[no-any-return]
+def normalised(table: Floats, axis: int = -1) -> Floats:
+    return np.asarray(table / table.sum(axis, keepdims=True))
 
 
 def _shares(logarithms: Floats) -> Floats:
-    return _rows(np.exp(logarithms - logarithms.max(-1, keepdims=True)))
+    return normalised(np.exp(logarithms - logarithms.max(-1, keepdims=True)))
 
 
 def _scales(t: Trellis) -> Floats:
     """ln p(xᵢ | x₁…xᵢ₋₁)."""
-    return np.diff(np.logaddexp.reduce(t.log_forward, axis=1), prepend=0)
+    return np.asarray(np.diff(np.logaddexp.reduce(t.log_forward, axis=1), prepend=0))
 
 
 def _changed(t: Trellis, **parts: Floats) -> Trellis:
@@ -88,28 +101,55 @@ LIKELIHOODS: dict[str, Callable[[Trellis], float]] = {
     "the first word's scaling factor is left out": lambda t: t.log_likelihood - _scales(t)[0],
     "only the last scaling factor is kept": lambda t: _scales(t)[-1],
     "the last forward weights are maximised, not summed": lambda t: t.log_forward[-1].max(),
-    "the last forward weights are not summed: the last state is used": lambda t: t.log_forward[-1, -1],
-}  # fmt: skip
+    "the last forward weights are not summed: the last state is used": lambda t: t.log_forward[
+        -1, -1
+    ],
+}
+
+
+def _guarded(k: float, t: Trellis, logged: bool) -> float:
+    """The weights are divided by c + k at each word, and ln(c + k) or ln c is summed."""
+    total, shortfall = 0.0, 0.0  # ln of the sum of the scaled weights
+    for scale in _scales(t):
+        divisor = np.logaddexp(shortfall + scale, np.log(k))
+        total += divisor if logged else shortfall + scale
+        shortfall += scale - divisor
+    return total
+
+
+GUARDED: list[Callable[[float, Trellis], float]] = [
+    lambda k, t: np.logaddexp(_scales(t), np.log(k)).sum(),
+    partial(_guarded, logged=True),
+    partial(_guarded, logged=False),
+]
 SMOOTHINGS: dict[str, Callable[[Trellis], Floats]] = {
-    "the backward weights are left out: this is filtering, not smoothing": lambda t: _shares(t.log_forward),
+    "the backward weights are left out: this is filtering, not smoothing": lambda t: _shares(
+        t.log_forward
+    ),
     "the backward pass uses the transition matrix transposed": lambda t: _shares(
         t.log_forward + _changed(t, trans=t.parameters.trans.T).log_backward
     ),
     "the backward pass takes the emission of word t, not of word t + 1": lambda t: _shares(
         t.log_forward + _late_backward(t)
     ),
-    "each word's emission is counted twice, in the forward and in the backward weight": lambda t: _rows(
-        t.posteriors * t.parameters.emit.T[list(t.sentence)]
+    "each word's emission is counted twice, in the forward and in the backward weight": lambda t: (
+        normalised(t.posteriors * t.parameters.emit.T[list(t.sentence)])
     ),
-}  # fmt: skip
+}
 POSTERIORS: dict[str, Callable[[Trellis], Floats]] = SMOOTHINGS | {
     "the forward weights are left out": lambda t: _shares(t.log_backward),
-    "forward · backward is not divided by the likelihood": lambda t: np.exp(t.log_forward + t.log_backward),
+    "forward · backward is not divided by the likelihood": lambda t: np.exp(
+        t.log_forward + t.log_backward
+    ),
     "the result is logarithms, not probabilities": lambda t: np.log(t.posteriors),
-    "posteriors are normalised over the words, not over the states": lambda t: _rows(t.posteriors, 0),
+    "posteriors are normalised over the words, not over the states": lambda t: normalised(
+        t.posteriors, 0
+    ),
     "the rows are in reverse order": lambda t: t.posteriors[::-1],
-    "each row keeps a scaling factor, and does not sum to 1": lambda t: t.posteriors * np.exp(_scales(t))[:, None],
-}  # fmt: skip
+    "each row keeps a scaling factor, and does not sum to 1": lambda t: (
+        t.posteriors * np.exp(_scales(t))[:, None]
+    ),
+}
 
 
 def is_best(t: Trellis, path: Any) -> bool:
@@ -142,106 +182,16 @@ def _best_into(t: Trellis, state: int) -> float:
 
 
 PATHS: dict[str, Callable[[Trellis, Floats], bool]] = {
-    "this returns the best state per word, not the best path": lambda t, path: _tops(t.posteriors, path),
-    "this returns the state of the largest forward weight at each word": lambda t, path: _tops(_shares(t.log_forward), path),
+    "this returns the best state per word, not the best path": lambda t, path: _tops(
+        t.posteriors, path
+    ),
+    "this returns the state of the largest forward weight at each word": lambda t, path: _tops(
+        _shares(t.log_forward), path
+    ),
     "the path is chosen greedily, word by word": _greedy,
     "the best state is taken at each word, with no backtrace": _no_backtrace,
     "the path is returned backwards": lambda t, path: is_best(t, path[::-1]),
-}  # fmt: skip
-
-
-def _counts(case: HMMCase) -> Parameters:
-    return case.model.oracle.counts(case.sentences)
-
-
-def _summed(part: str, count: Callable[[Trellis], Floats]) -> Callable[[HMMCase], Parameters]:
-    """The counts, with those of one table replaced by the sum of `count` over the sentences."""
-
-    def counts(case: HMMCase) -> Parameters:
-        total: Any = sum(count(case.model.oracle[sentence]) for sentence in case.sentences)
-        return _counts(case)._replace(**{part: total})
-
-    return counts
-
-
-def _emissions(t: Trellis, posteriors: Floats, words: slice = slice(None)) -> Floats:
-    counts = np.zeros_like(t.parameters.emit)
-    np.add.at(counts.T, np.array(t.sentence)[words], posteriors[words])
-    return counts
-
-
-def _overwritten(t: Trellis) -> Floats:
-    counts = np.zeros_like(t.parameters.emit)
-    counts.T[list(t.sentence)] = t.posteriors
-    return counts
-
-
-def _pairs(message: str, ahead: Callable[[Floats, Floats], Floats], words: slice = slice(None)) -> Any:
-    """ξ from ln of emissions and backward weights: normalised at each word, or as the right ξ is."""
-
-    def count(t: Trellis, each: bool) -> Floats:
-        later = ahead(np.log(t.parameters.emit.T[list(t.sentence)]), t.log_backward)
-        xi = (t.log_forward[:-1, :, None] + np.log(t.parameters.trans) + later[:, None, :])[words]
-        whole = np.logaddexp.reduce(xi, axis=(1,), keepdims=True)
-        whole = np.logaddexp.reduce(whole, axis=2, keepdims=True) if each else t.log_likelihood
-        return np.exp(xi - whole).sum(axis=0)  # type: ignore[no-any-return]
-
-    return [(message, _summed("trans", lambda t, e=e: count(t, e))) for e in (True, False)]  # type: ignore[misc]
-
-
-def _hard(case: HMMCase) -> Parameters:
-    def marks(t: Trellis) -> Floats:
-        return np.eye(len(t.parameters.start))[t.best_path.astype(int)]
-
-    own = [(t, marks(t)) for t in map(case.model.oracle.__getitem__, case.sentences)]
-    parts = ((m[0], m[:-1].T @ m[1:], _emissions(t, m), m[-1]) for t, m in own)
-    start, trans, emit, end = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
-    return Parameters(start, trans, emit, None if case.parameters.end is None else end)
-
-
-COUNTS: list[tuple[str, Callable[[HMMCase], Parameters]]] = [
-    ("only the best path is counted: this is Viterbi training", _hard),
-    ("the transition counts are transposed", _summed("trans", lambda t: t.uses.trans.T)),
-    ("a transition's posterior is taken as the product of two states' posteriors",
-     _summed("trans", lambda t: t.posteriors[:-1].T @ t.posteriors[1:])),
-    *_pairs("transition counts leave out the next word's emission", lambda e, b: b[1:]),
-    *_pairs("transition counts leave out the backward weight", lambda e, b: e[1:]),
-    *_pairs("transition counts take the emission of word t, not of word t + 1", lambda e, b: e[:-1] + b[1:]),
-    *_pairs("transition counts take the backward weight at t, not at t + 1", lambda e, b: e[1:] + b[:-1]),
-    *_pairs("the last transition is not counted", lambda e, b: (e + b)[1:], slice(-1)),
-    *_pairs("the first transition is not counted", lambda e, b: (e + b)[1:], slice(1, None)),
-    ("the last word's emission is not counted", _summed("emit", lambda t: _emissions(t, t.posteriors, slice(-1)))),
-    ("the first word's emission is not counted", _summed("emit", lambda t: _emissions(t, t.posteriors, slice(1, None)))),
-    ("a word that repeats in a sentence is counted once, as `counts[:, obs] += …` does", _summed("emit", _overwritten)),
-    ("start counts every word, not just the first", _summed("start", lambda t: t.posteriors.sum(0))),
-    ("start counts the last word, not the first", _summed("start", lambda t: t.posteriors[-1])),
-    ("start counts the second word, not the first", _summed("start", lambda t: t.posteriors[:2][-1])),
-    *((m, _summed("emit", lambda t, f=f: _emissions(t, f(t)))) for m, f in SMOOTHINGS.items()),  # type: ignore[misc]
-    *((m, _summed("start", lambda t, f=f: f(t)[0])) for m, f in SMOOTHINGS.items()),  # type: ignore[misc]
-]  # fmt: skip
-
-
-def _divided(change: Callable[[Parameters], dict[str, Floats]]) -> Callable[[HMMCase], Parameters]:
-    def m_step(case: HMMCase) -> Parameters:
-        counts = _counts(case)
-        unknown = {k: v * np.nan for k, v in counts._asdict().items() if v is not None}
-        return counts._replace(**(unknown | change(counts)))
-
-    return m_step
-
-
-M_STEPS = {
-    "transitions are divided by a state's count at every word, the last one included":
-        _divided(lambda c: {"trans": c.trans / c.emit.sum(1, keepdims=True)}),
-    "emissions are divided by a state's count at every word but the last":
-        _divided(lambda c: {"emit": c.emit / c.trans.sum(1, keepdims=True)}),
-    "transitions are normalised without the end counts": _divided(lambda c: {"trans": _rows(c.trans)}),
-    "columns are normalised, not rows":
-        _divided(lambda c: {"trans": _rows(c.trans, 0), "emit": _rows(c.emit, 0)}),
-    "column j is divided by the total of row j: an axis is not kept":
-        _divided(lambda c: {"trans": c.trans / c.trans.sum(1)}),
-    "the new transition matrix is returned transposed": _divided(lambda c: {"trans": _rows(c.trans).T}),
-}  # fmt: skip
+}
 
 
 def _when(feature: str, test: Callable[[HMMCase], Any]) -> Pattern:
@@ -254,12 +204,14 @@ PATTERNS = [
     _when("the model has only one state", lambda c: c.model.states == 1),
     _when("sentences differ in length", lambda c: len(set(map(len, c.sentences))) > 1),
     _when("there is more than one sentence", lambda c: len(c.sentences) > 1),
-    _when("a state has no counts", lambda c: not _counts(c).emit.sum(1).all()),
+    _when(
+        "a state has no counts", lambda c: not c.model.oracle.counts(c.sentences).emit.sum(1).all()
+    ),
     _when("a probability is 0", lambda c: not c.parameters.flat().all()),
     Pattern(
         "it fails where a state falls far behind and then comes back",
         lambda trial: trial.case.length > 6 and trial.case.depth > 15 and _comes_back(trial.case),
-        lenient=True,
+        exceptions=np.inf,
     ),
 ]
 
@@ -267,6 +219,9 @@ PATTERNS = [
 def _comes_back(case: HMMCase) -> bool:
     """Whether a state with under a millionth of the forward or backward weight is likely."""
     return any(
-        ((np.minimum(_shares(t.log_forward), _shares(t.log_backward)) < 1e-6) & (t.posteriors > 0.1)).any()
+        (
+            (np.minimum(_shares(t.log_forward), _shares(t.log_backward)) < 1e-6)
+            & (t.posteriors > 0.1)
+        ).any()
         for t in case.trellises
     )

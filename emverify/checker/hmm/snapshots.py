@@ -10,7 +10,7 @@ from emverify.checker.conventions import Conventions
 from emverify.checker.diagnosis import diagnose
 from emverify.checker.function import Trial
 from emverify.checker.hmm.case import HMMCase, Model
-from emverify.checker.hmm.functions import EMStep
+from emverify.checker.hmm.em import EMStep
 from emverify.checker.running.outcome import Outcome
 
 Arrays = Sequence[Any]  # start, trans, emit, and end if the model has one
@@ -24,8 +24,8 @@ def judge_step(
     text = tuple(tuple(map(int, sequence)) for sequence in sequences)
     case = HMMCase(Model(start, np.column_stack([trans, *end]), emit), text)
     with np.errstate(all="ignore"):
-        expected = _function(conventions).expect(case)
-        return expected and _function(conventions).judge(case, expected, Outcome(list(after)))
+        expected = (function := _function(conventions)).expect(case)
+        return function.judge(case, expected, Outcome(list(after))) if expected else None
 
 
 def diagnose_step(

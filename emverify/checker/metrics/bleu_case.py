@@ -32,7 +32,10 @@ class BleuCase:
     def is_plain(self) -> bool:
         """Whether no hypothesis is shorter than the order, and none has a length tie."""
         gaps = [{len(reference) - len(s[0]) for reference in s[1:]} for s in self.segments]
-        ties = (0 < min(map(abs, own)) and {min(map(abs, own)), -min(map(abs, own))} <= own for own in gaps)
+        ties = (
+            min(map(abs, own)) > 0 and {min(map(abs, own)), -min(map(abs, own))} <= own
+            for own in gaps
+        )
         return not any(ties) and all(len(segment[0]) >= self.order for segment in self.segments)
 
     def argument(self, name: str) -> Any:
@@ -63,8 +66,9 @@ def _smaller(segment: Segment) -> Iterator[Segment]:
 
 
 LETTERS = tuple("abcdef")
-COLLIDING = [("a", "b", "ab", "ba", "aa"), ("1", "2", "12", "21", "01")]
+COLLIDING: list[Tokens] = [("a", "b", "ab", "ba", "aa"), ("1", "2", "12", "21", "01")]
 COLLIDING += [("a", "b", f"a{s}b", f"b{s}a", f"a{s}a") for s in "_-,|"]
+COLLIDING += [tuple(f"{'long' * 10}{letter}" for letter in "abc")]
 CASED = [("the", "The", "THE", "cat", "Cat"), ("é", "É", "e", "e\u0301", "ß", "ss")]
 MARKED = [("a", ".", ",", "a.", "it's", "&amp;", "&"), ("a", "<s>", "</s>", "<pad>", "<unk>", "0")]
 
@@ -99,9 +103,11 @@ def spelt(dice: Dice, vocabularies: list[Tokens]) -> BleuCase:
 
 
 def beside(dice: Dice, hypothesis: int, references: int = 0) -> BleuCase:
-    """A hypothesis of this length, mostly among ordinary ones, with references of its own number."""
+    """A hypothesis of this length and number of references, mostly among ordinary ones."""
     case = corpus(dice)
-    tokens, *others = _segment(dice, LETTERS[:3], hypothesis + 1, references or len(case.segments[0]) - 1)
+    tokens, *others = _segment(
+        dice, LETTERS[:3], hypothesis + 1, references or len(case.segments[0]) - 1
+    )
     segments = [(tokens[:hypothesis], *others), *case.segments * dice.chance(0.8)]
     return replace(case, segments=tuple(dice.shuffled(segments)))
 
@@ -140,11 +146,22 @@ def last_reference(dice: Dice, count: int) -> BleuCase:
 
 def brief(dice: Dice, share: float) -> BleuCase:
     """A brevity penalty near `share` of the decades that the precision allows."""
-    return BleuCase(((("a", "b"), ("a", "b") * round(share * dice.decades * 2.3)),), dice.between(1, 2))
+    return BleuCase(
+        ((("a", "b"), ("a", "b") * round(share * dice.decades * 2.3)),), dice.between(1, 2)
+    )
 
 
 def _types(count: int) -> list[str]:
     return [f"w{i}" for i in range(count)]
+
+
+def varied(dice: Dice, types: int) -> BleuCase:
+    return replace(corpus(dice, types // 15, (15, 25), _types(types)), order=4)
+
+
+def repeated(dice: Dice) -> BleuCase:
+    case = corpus(dice, 2)
+    return replace(case, segments=case.segments[:1] + case.segments)
 
 
 KINDS: dict[str, list[Kind[BleuCase]]] = {
@@ -156,21 +173,27 @@ KINDS: dict[str, list[Kind[BleuCase]]] = {
         *(kind("unequal numbers of references", beside, 6, n, count=4) for n in (1, 2, 4)),
         Kind("length ties", tied, 20),
         Kind("orders without a match", unmatched, 14),
-        Kind("repeated sentences", lambda d: replace(c := corpus(d, 2), segments=c.segments[:1] + c.segments), 6),
+        Kind("repeated sentences", repeated, 6),
         *(kind("words that collide when joined", spelt, [words], count=4) for words in COLLIDING),
         *(kind("words that differ in case", spelt, [words], count=3) for words in CASED),
         *(kind("punctuation and markers", spelt, [words], count=3) for words in MARKED),
         *(kind("high orders", high_order, order, count=2) for order in (5, 6, 9)),
     ],
     "large": [
-        *(kind("long sentences", corpus, 1, (n, n), _types(30)) for n in (20, 40, 70, 140, 280, 600, 1100, 5200)),
+        *(
+            kind("long sentences", corpus, 1, (n, n), _types(30))
+            for n in (20, 40, 70, 140, 280, 600, 1100, 5200)
+        ),
         kind("long sentences", corpus, 1, (70_000, 70_000), _types(300), count=0),
-        *(kind("many sentences", corpus, count, (3, 8)) for count in (9, 17, 33, 70, 130, 300, 1100)),
+        *(
+            kind("many sentences", corpus, count, (3, 8))
+            for count in (9, 17, 33, 70, 130, 300, 1100)
+        ),
         kind("many sentences", corpus, 10_100, (3, 8), count=0),
-        *(Kind("many word types", lambda d, n=n: replace(corpus(d, n // 15, (15, 25), _types(n)), order=4)) for n in (300, 3000)),  # type: ignore[misc]
+        *(kind("many word types", varied, count) for count in (300, 3000)),
         *(kind("many references", last_reference, count, count=2) for count in (5, 9, 17, 40)),
         *(kind("repetitive sentences", repetitive, length) for length in (140, 300, 2100)),
         *(kind("very brief hypotheses", brief, share) for share in (0.02, 0.1, 0.9)),
     ],
     "extreme": [kind("brevity beyond reach", brief, share) for share in (1.1, 1.5)],
-}  # fmt: skip
+}

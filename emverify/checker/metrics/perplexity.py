@@ -1,114 +1,18 @@
-"""The contract of `perplexity`: its cases and its known variants."""
+"""The contract of `perplexity`, and its known variants."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-import formal
-from emverify.checker import notation
-from emverify.checker.cases import Dice, Floats, Kind, each_changed, kind, shorter
+from emverify.checker.cases import Floats, Kind
 from emverify.checker.diagnosis import fitted, predicting
 from emverify.checker.expected import Numbers
 from emverify.checker.function import Function, Pattern, Trial, Variant
 from emverify.checker.layouts import Arrays
-
-
-@dataclass(frozen=True, eq=False)
-class Tokens:
-    """The probability of each token of each sentence."""
-
-    sentences: tuple[tuple[float, ...], ...]
-
-    @cached_property
-    def flat(self) -> Floats:
-        return np.concatenate(self.sentences)
-
-    @cached_property
-    def perplexity(self) -> Any:
-        """A float is read as it prints, unless it is subnormal and so has too few digits."""
-        distinct = set(self.flat.tolist())
-        exact = {p: notation.fraction(p) or (p if p > 1e-300 else Fraction(p)) for p in distinct}
-        return formal.perplexity_of([exact[p] for p in self.flat.tolist()])
-
-    @cached_property
-    def value(self) -> float:
-        return float(self.perplexity.evalf(25))
-
-    @property
-    def work(self) -> float:
-        return 40 + len(self.flat) / 20 + len(self.sentences) / 5
-
-    @property
-    def sizes(self) -> dict[str, int]:
-        return {"words": max(map(len, self.sentences)), "sentences": len(self.sentences)}
-
-    def argument(self, name: str) -> list[Floats]:
-        return [np.array(sentence) for sentence in self.sentences]
-
-    def siblings(self, dice: Dice) -> Iterator["Tokens"]:
-        yield tokens(dice, *map(len, self.sentences))
-        yield Tokens((*self.sentences[:-1], (*self.sentences[-1][:-1], 1 / 11)))
-
-    def smaller(self) -> Iterator["Tokens"]:
-        yield from map(Tokens, shorter(self.sentences))
-        yield from map(Tokens, each_changed(self.sentences, shorter))
-        for old in sorted(set(self.flat.tolist()) - {1 / 2, 1 / 4})[:12]:
-            for new in (1 / 2, 1 / 4):
-                yield Tokens(tuple(tuple(new if p == old else p for p in s) for s in self.sentences))
-
-
-def tokens(dice: Dice, *lengths: int, special: float | None = None) -> Tokens:
-    """Small fractions that drift along each sentence, so that no part can stand for the whole."""
-    lengths = lengths or tuple(dice.between(1, 6) for _ in range(dice.between(1, 4)))
-    pool = sorted(dice.between(1, n - 1) / n for n in (dice.between(2, 12) for _ in range(6)))
-    drawn = [dice.rng.binomial(5, np.linspace(*dice.rng.random(2), n)) for n in lengths]
-    sentences = [[pool[i] for i in indices] for indices in drawn]
-    if special is not None:
-        sentence = dice.pick(sentences)
-        sentence[dice.between(0, len(sentence) - 1)] = special
-    return Tokens(tuple(map(tuple, sentences)))
-
-
-def constant(dice: Dice, probability: float, length: int = 0) -> Tokens:
-    return Tokens(((probability,) * (length or dice.between(1, 3)),) * dice.between(1, 2))
-
-
-def _ragged(dice: Dice, count: int) -> Tokens:
-    return tokens(dice, *[dice.between(1, 9) for _ in range(count)])
-
-
-KINDS: dict[str, list[Kind[Tokens]]] = {
-    "ordinary": [Kind("positive probabilities", lambda d: tokens(d, *[d.between(2, 6)] * d.between(1, 4)), 25)],
-    "boundary": [
-        Kind("unequal sentences", lambda dice: _ragged(dice, dice.between(2, 5)), 12),
-        kind("one word", tokens, 1, count=3),
-        Kind("repeated sentences", lambda d: Tokens((s := tokens(d, 2, 3).sentences) + s[:1]), 3),
-        Kind("certain words", partial(tokens, special=1.0), 6),
-        *(kind("certain words", constant, p) for p in (1.0, 1 - 2**-20, 1 - 2**-34)),
-        Kind("certain words", lambda dice: Tokens(((1.0, 1.0), *tokens(dice).sentences)), 2),
-        Kind("impossible data", partial(tokens, special=0.0), 6),
-        kind("impossible data", constant, 0.0),
-        Kind("tiny probabilities", lambda dice: tokens(dice, special=dice.tiny()), 20),
-        Kind("tiny probabilities", lambda dice: constant(dice, dice.tiny(), 1), 12),
-        Kind("tiny probabilities", lambda dice: tokens(dice, special=10.0 ** (8 - dice.decades))),
-    ],
-    "large": [
-        Kind("improbable sentences", lambda dice: constant(dice, 10.0 ** -(dice.decades // 5), 9), 2),
-        *(kind("long sentences", tokens, n) for n in (17, 33, 64, 130, 256, 520, 1100, 5200, 20_000, 70_000)),
-        kind("long and short sentences together", tokens, 3, 2100, 1, 45),
-        *(kind("many sentences", _ragged, n) for n in (8, 9, 17, 33, 64, 70, 130, 300, 1100, 5200)),
-        Kind("long impossible sentences", lambda dice: tokens(dice, 1500, special=0.0)),
-    ],
-    "extreme": [
-        Kind("the smallest numbers", lambda d: tokens(d, special=10.0 ** -int(d.decades * 1.22)), 2),
-        Kind("the smallest numbers", lambda d: tokens(d, 4, special=10.0 ** -int(d.decades * 1.28)), 2),
-    ],
-}  # fmt: skip
+from emverify.checker.metrics.tokens import KINDS, Tokens
 
 
 def _each(case: Tokens) -> Floats:
@@ -138,33 +42,59 @@ def _geometric(values: Floats) -> Any:
 
 
 SLIPS: dict[str, Callable[[Tokens], Any]] = {
-    "the logarithm bases do not match: e is raised to a cross-entropy in base 2": lambda c: np.exp(np.log2(c.value)),
-    "the logarithm bases do not match: 2 is raised to a natural cross-entropy": lambda c: np.exp2(np.log(c.value)),
-    "the logarithm bases do not match: e is raised to a cross-entropy in base 10": lambda c: np.exp(np.log10(c.value)),
-    "the logarithm bases do not match: 10 is raised to a natural cross-entropy": lambda c: 10 ** np.log(c.value),
+    "the logarithm bases do not match: e is raised to a cross-entropy in base 2": lambda c: np.exp(
+        np.log2(c.value)
+    ),
+    "the logarithm bases do not match: 2 is raised to a natural cross-entropy": lambda c: np.exp2(
+        np.log(c.value)
+    ),
+    "the logarithm bases do not match: e is raised to a cross-entropy in base 10": lambda c: np.exp(
+        np.log10(c.value)
+    ),
+    "the logarithm bases do not match: 10 is raised to a natural cross-entropy": lambda c: (
+        10 ** np.log(c.value)
+    ),
     "this returns the cross-entropy, not the perplexity": lambda c: np.log(c.value),
     "this returns the cross-entropy in bits, not the perplexity": lambda c: np.log2(c.value),
     "the sign is reversed: this is 1 / perplexity": lambda c: 1 / c.value,
-    "this is the mean of 1/p: each token is exponentiated before the mean": lambda c: np.mean(1 / c.flat),
+    "this is the mean of 1/p: each token is exponentiated before the mean": lambda c: np.mean(
+        1 / c.flat
+    ),
     "this is 1 / the mean of p": lambda c: 1 / np.mean(c.flat),
     "this is the mean of the sentences' perplexities": lambda c: _each(c).mean(),
-    "this is the mean of the sentences' perplexities, weighted by length": lambda c: np.average(_each(c), weights=[*map(len, c.sentences)]),
-    "the sentences' cross-entropies are averaged, with no weight for length": lambda c: _geometric(_each(c)),
-    "the sum is divided by the number of sentences, not of tokens": _over(lambda c: len(c.sentences)),
+    "this is the mean of the sentences' perplexities, weighted by length": lambda c: np.average(
+        _each(c), weights=[*map(len, c.sentences)]
+    ),
+    "the sentences' cross-entropies are averaged, with no weight for length": lambda c: _geometric(
+        _each(c)
+    ),
+    "the sum is divided by the number of sentences, not of tokens": _over(
+        lambda c: len(c.sentences)
+    ),
     "the sum is not divided by the number of tokens": _over(lambda _: 1),
-    "padding is counted among the tokens": _over(lambda c: len(c.sentences) * max(map(len, c.sentences))),
-    "one token too many is counted for each sentence": _over(lambda c: len(c.flat) + len(c.sentences)),
-    "one token too few is counted for each sentence": _over(lambda c: len(c.flat) - len(c.sentences)),
+    "padding is counted among the tokens": _over(
+        lambda c: len(c.sentences) * max(map(len, c.sentences))
+    ),
+    "one token too many is counted for each sentence": _over(
+        lambda c: len(c.flat) + len(c.sentences)
+    ),
+    "one token too few is counted for each sentence": _over(
+        lambda c: len(c.flat) - len(c.sentences)
+    ),
     "one token too many is counted": _over(lambda c: len(c.flat) + 1),
     "one token too few is counted": _over(lambda c: len(c.flat) - 1),
     "only the last sentence is scored": _of(lambda x: x[-1:]),
     "only the first sentence is scored": _of(lambda x: x[:1]),
     "each sentence's first token is left out": _of(lambda x: (s[1:] for s in x)),
     "each sentence's last token is left out": _of(lambda x: (s[:-1] for s in x)),
-    "sentences are cut to the length of the shortest": _of(lambda x: (s[: min(map(len, x))] for s in x)),
+    "sentences are cut to the length of the shortest": _of(
+        lambda x: (s[: min(map(len, x))] for s in x)
+    ),
     "tokens of probability 0 are skipped": _of(lambda x: (tuple(filter(None, s)) for s in x)),
-    "tokens of probability 1 are skipped, as padding would be": _of(lambda x: (tuple(p for p in s if p < 1) for s in x)),
-}  # fmt: skip
+    "tokens of probability 1 are skipped, as padding would be": _of(
+        lambda x: (tuple(p for p in s if p < 1) for s in x)
+    ),
+}
 CONSTANTS: dict[str, Callable[[float, Tokens], Any]] = {
     "{} is added to each probability": lambda k, case: 1 / _geometric(case.flat + k),
     "probabilities are floored at {}": lambda k, case: 1 / _geometric(np.maximum(case.flat, k)),
@@ -181,7 +111,9 @@ class Perplexity(Function[Tokens]):
 
     def regime(self, case: Tokens) -> str:
         logs, depth = np.log(case.flat[case.flat > 0]), self.conventions.precision.depth
-        return "extreme" if (logs < -depth).any() else "large" if logs.sum() < -depth else "ordinary"
+        return (
+            "extreme" if (logs < -depth).any() else "large" if logs.sum() < -depth else "ordinary"
+        )
 
     def expect(self, case: Tokens) -> Numbers:
         impossible = not case.flat.all()
@@ -193,7 +125,9 @@ class Perplexity(Function[Tokens]):
         return [case.perplexity] if case.flat.all() else None
 
     def working(self, case: Tokens) -> str:
-        return f"{len(case.flat)} tokens, with a cross-entropy of {math.log(case.value)!r} nats each"
+        return (
+            f"{len(case.flat)} tokens, with a cross-entropy of {math.log(case.value)!r} nats each"
+        )
 
     def variants(self, failures: list[Trial[Tokens]]) -> Iterator[Variant]:
         count = len((smallest := failures[0].case).sentences)
@@ -208,7 +142,7 @@ class Perplexity(Function[Tokens]):
     def patterns(self, failures: list[Trial[Tokens]]) -> Iterator[Pattern]:
         if any(len(trial.case.flat) < 20 for trial in failures[1:]):
             message = "the product of the probabilities underflows: sum their logarithms"
-            yield Pattern(message, lambda trial: self.regime(trial.case) == "large", lenient=True)
+            yield Pattern(message, lambda trial: self.regime(trial.case) == "large", exceptions=1)
         unequal = "it fails whenever sentences differ in length"
         yield Pattern(unequal, lambda trial: len(set(map(len, trial.case.sentences))) > 1)
 

@@ -116,7 +116,9 @@ class PCFGCase:
         if (usable := tuple(rule for rule in rules if known.issuperset(rule[1]))) != rules:
             yield usable
         yield from shorter(rules)
-        yield from (rules[:at] + rules[at + 1 :] for at in range(len(rules) * (16 < len(rules) < 60)))
+        yield from (
+            rules[:at] + rules[at + 1 :] for at in range(len(rules) * (16 < len(rules) < 60))
+        )
 
     def _mergers(self) -> Iterator[tuple[str, str]]:
         words = list(dict.fromkeys(word for sentence in self.sentences for word in sentence))

@@ -37,12 +37,14 @@ def _words(change: Callable[[Any], Any]) -> Callable[[PCFGCase], PCFGCase]:
 
 
 INPUTS = {
-    "the first rule's left side is taken as the start symbol": _started(lambda g: next(iter(g.totals))),
+    "the first rule's left side is taken as the start symbol": _started(
+        lambda g: next(iter(g.totals))
+    ),
     "S is taken as the start symbol": _started(lambda _: "S"),
     "the children of a rule are swapped": _words(lambda sentence: sentence[::-1]),
     "the last word is left out": _words(lambda sentence: sentence[:-1]),
     "words are lowercased": _words(lambda sentence: tuple(map(str.lower, sentence))),
-}  # fmt: skip
+}
 FACTORS: dict[str, Callable[[Rule], float]] = {
     "rules that yield a word get no counts": lambda rule: len(rule[1]) != 1,
     "rules with two children get no counts": lambda rule: len(rule[1]) != 2,
@@ -58,7 +60,7 @@ def _only(feature: str, test: Callable[[Rule, float], bool]) -> Pattern:
     def applies(trial: Trial[PCFGCase]) -> bool:
         return any(test(rule, weight) for rule, weight in trial.case.grammar.weights.items())
 
-    return Pattern(f"it fails only on grammars with {feature}", applies, lenient=True)
+    return Pattern(f"it fails only on grammars with {feature}", applies, exceptions=math.inf)
 
 
 PATTERNS = [
@@ -130,8 +132,10 @@ class EMStep(PCFGFunction, StepFunction[PCFGCase]):
         return Step(old, counts, rows, parts, self.prior(old, parts), np.zeros(len(old), bool))
 
     def expect(self, case: PCFGCase) -> Numbers | None:
-        step, precision, depth = self.step(case), self.conventions.precision, -case.log_likelihood
-        return step and step.expected(
+        if (step := self.step(case)) is None:
+            return None
+        precision, depth = self.conventions.precision, -case.log_likelihood
+        return step.expected(
             lambda logs: precision.rounding(self.terms(case), depth + abs(logs)),
             precision.underflow(depth),
         )

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from emverify.checker.cases import Dice, Kind, kind
 from emverify.checker.layouts import Rule
@@ -43,7 +44,9 @@ class Grower:
 
     def _label(self, length: int) -> str:
         every, tags = self.names[0], self.tags
-        return self.dice.pick(every if not tags else every[-tags:] if length == 1 else every[:-tags])
+        return self.dice.pick(
+            every if not tags else every[-tags:] if length == 1 else every[:-tags]
+        )
 
     def case(self, *lengths: int, extra: int = 2, most: int = 9) -> PCFGCase:
         """Sentences of these lengths. The `extra` trees make the grammar more ambiguous."""
@@ -111,6 +114,13 @@ def improbable(dice: Dice, length: int, share: float) -> PCFGCase:
     return _changed(case, words | {(left, ("z",)): 1 for left in case.grammar.totals})
 
 
+def overshadowed(dice: Dice, length: int, share: float) -> PCFGCase:
+    """In every span, a nonterminal that no parse uses outweighs those that do."""
+    case = improbable(dice, length, share)
+    rules: list[Rule] = [("X", ("X", "X")), *(("X", (word,)) for word in case.sentences[0])]
+    return _changed(case, dict.fromkeys(rules, 1))
+
+
 def sized(dice: Dice, symbols: int, words: int, branching: int, *lengths: int) -> PCFGCase:
     """Each nonterminal has every word, and so every span has many parses."""
     names = PLAIN[0][:symbols], PLAIN[1][:words]
@@ -119,7 +129,7 @@ def sized(dice: Dice, symbols: int, words: int, branching: int, *lengths: int) -
 
 
 def wide(dice: Dice, symbols: int, words: int, dense: bool = False) -> PCFGCase:
-    """Every nonterminal and every binary rule bears on the first sentence, as the last word does."""
+    """Every nonterminal and binary rule bears on the first sentence, as the last word does."""
     lefts, vocabulary = [f"N{i}" for i in range(symbols)], [f"w{i}" for i in range(words)]
     rules: list[Rule] = [(a, (word,)) for a in lefts for word in vocabulary]
     if dense:
@@ -128,7 +138,9 @@ def wide(dice: Dice, symbols: int, words: int, dense: bool = False) -> PCFGCase:
         rules += [(lefts[0], (a, b)), (a, (b, dice.pick(lefts)))]
     first = (vocabulary[-1], max(vocabulary), vocabulary[0], dice.pick(vocabulary))
     second = tuple(dice.pick(vocabulary) for _ in range(3))
-    return PCFGCase(Grammar({rule: dice.between(1, 9) for rule in rules}, lefts[0]), (first, second))
+    return PCFGCase(
+        Grammar({rule: dice.between(1, 9) for rule in rules}, lefts[0]), (first, second)
+    )
 
 
 def chain(dice: Dice, length: int) -> PCFGCase:
@@ -151,7 +163,11 @@ def general(dice: Dice, cycles: bool = False) -> PCFGCase:
     rules += [(left, (right,)) for left, right in pairs if dice.chance(0.4)]
     if cycles and dice.chance(0.6):  # only E derives nothing, so that the cycles stay linear
         start, word = case.grammar.start, words[0]
-        rules += [("E", ()), ("E", (word, "E")), (start, dice.pick([("E", start), (start, "E", "E")]))]
+        rules += [
+            ("E", ()),
+            ("E", (word, "E")),
+            (start, dice.pick([("E", start), (start, "E", "E")])),
+        ]
     case = _changed(case, {rule: dice.between(1, 3) for rule in rules})
     return _changed(case, {(left, ("z",)): w for left, w in case.grammar.totals.items()})
 
@@ -170,6 +186,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
     "ordinary": [Kind("positive probabilities", ordinary, 50)],
     "boundary": [
         kind("one word", small, 1, count=4),
+        Kind("one word", lambda dice: Grower(dice, PLAIN).case(1, 1, extra=0), 2),
         kind("one nonterminal", sized, 1, 2, 1, 4, 2, count=3),
         Kind("unequal sentences", lambda dice: _ragged(dice, dice.between(2, 4), 6), 8),
         Kind("repeated sentences", repeated, 6),
@@ -178,8 +195,9 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         Kind("impossible data", impossible, 20),
         Kind("ties", lambda dice: small(dice, most=1), 6),
         Kind("tiny probabilities", lambda dice: _sprinkled(dice, dice.tiny()), 30),
+        *(kind("tiny probabilities", overshadowed, 3, share) for share in (0.1, 0.9)),
         *(kind("tiny probabilities", improbable, 3, share) for share in (0.06, 0.2, 0.5, 0.9)),
-        *(Kind("awkward names", lambda d, n=names: small(d, names=n), 5) for names in AWKWARD),  # type: ignore[misc]
+        *(Kind("awkward names", partial(small, names=names), 5) for names in AWKWARD),
     ],
     "large": [
         *(kind("long sentences", sized, 3, 3, 2, length) for length in (7, 8, 9, 11, 13, 17)),
@@ -188,6 +206,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         kind("long sentences", sized, 2, 2, 2, 65, count=0),
         *(kind("long sentences", chain, length) for length in (31, 41, 66)),
         *(kind("long sentences", chain, length, count=0) for length in (101, 130)),
+        kind("improbable sentences", overshadowed, 12, 0.9),
         *(kind("improbable sentences", improbable, 20, share) for share in (0.3, 0.9)),
         kind("long and short sentences together", sized, 2, 3, 1, 2, 18, 1, 5),
         *(kind("many sentences", _ragged, count, 4) for count in (9, 17, 33, 70)),
@@ -200,12 +219,17 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
     ],
     "extreme": [kind("sentences beyond reach", improbable, n, 1.5) for n in (3, 4, 20)],
 }
-ACYCLIC = CNF | {"ordinary": [*CNF["ordinary"], kind("long, mixed and unary rules", general, count=30)]}
+ACYCLIC = CNF | {
+    "ordinary": [*CNF["ordinary"], kind("long, mixed and unary rules", general, count=30)]
+}
 GENERAL = ACYCLIC | {
     "boundary": [
         *CNF["boundary"],
         kind("empty rules and cycles", general, True, count=30),
-        *(kind("empty rules and cycles", recursive, *r, count=3) for r in (["S"], ["", "aS"], ["", "SS"])),
+        *(
+            kind("empty rules and cycles", recursive, *r, count=3)
+            for r in (["S"], ["", "aS"], ["", "SS"])
+        ),
     ]
 }
 KINDS = {"cnf": CNF, "acyclic": ACYCLIC, "general": GENERAL}

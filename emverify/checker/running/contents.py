@@ -37,7 +37,9 @@ def survey(namespace: Mapping[str, Any]) -> Contents:
         raise ValueError(f"there is no function to check.{suggestion(others)}")
     functions = {name: _parameters(name, function) for name, function in found.items()}
     declared = {name: _declaration(name, namespace.get(name, {})) for name in DECLARATIONS}
-    return Contents(functions, declared, _near_misses(others, found))
+    ending = ", ".join(name for name, parameters in functions.items() if "end" in parameters)
+    notes = [f"only models with an end state were given to {ending}."] if ending else []
+    return Contents(functions, declared, (*_near_misses(others, found), *notes))
 
 
 def suggestion(names: list[str]) -> str:

@@ -47,8 +47,10 @@ def attempt(function: Callable[..., object], arguments: dict[str, Any]) -> Outco
 
 
 def raised(error: BaseException) -> Outcome:
-    last = traceback.extract_tb(error.__traceback__)[-1]
-    kind, place = type(error).__name__, f"{Path(last.filename).name}, line {last.lineno}"
+    frames = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    frames += [(str(error.filename), error.lineno)] if isinstance(error, SyntaxError) else []
+    *_, (file, line) = (f for f in frames if {"numpy", "scipy"}.isdisjoint(Path(f[0]).parts[-4:-1]))
+    kind, place = type(error).__name__, f"{Path(file).name}, line {line}"
     message = f"it raised {kind} ({place}): {str(error).strip()[:300]}"
     return Outcome(None, "exception", message, f"{kind} {place}", isinstance(error, ValueError))
 

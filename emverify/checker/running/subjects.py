@@ -126,7 +126,9 @@ class File:
         assert self.process.stdin is not None
         self.requests: IO[bytes] = self.process.stdin
         self.replies: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
-        threading.Thread(target=_read, args=(self.process.stdout, self.replies), daemon=True).start()
+        threading.Thread(
+            target=_read, args=(self.process.stdout, self.replies), daemon=True
+        ).start()
 
     def _ask(self, request: object, seconds: float) -> Outcome:
         assert self.process is not None

@@ -8,24 +8,30 @@ from emverify import check
 from emverify.checker.balls import precisely
 from emverify.checker.cases import REGIMES
 from emverify.checker.conventions import Conventions
+from emverify.checker.deck import Deck
 from emverify.checker.hmm.case import HMMCase, Model
 from emverify.checker.run import function_named
 from emverify.checker.running.contents import PARAMETERS
-from emverify.checker.search import Deck
 from formal import hmm
 
 
 def cases(name, seed, regimes=REGIMES, end=(), **conventions):
     function = function_named(name, (*PARAMETERS[name], *end), Conventions(**conventions))
     deck = Deck(seed, thorough=False)
-    return [function.arguments(case) for regime in regimes for _, case in deck.cases(function, regime)]
+    return [
+        function.arguments(case) for regime in regimes for _, case in deck.cases(function, regime)
+    ]
 
 
 @pytest.mark.parametrize("end", [(), ("end",)])
 @pytest.mark.parametrize(("seed", "dtype"), [(0, "float64"), (1, "float64"), (2, "float32")])
 def test_hmm_inputs(seed, dtype, end):
     for case in cases("hmm_em_step", seed, end=end, dtype=dtype):
-        sums = [case["start"].sum(), *case["trans"].sum(1) + case.get("end", 0), *case["emit"].sum(1)]
+        sums = [
+            case["start"].sum(),
+            *case["trans"].sum(1) + case.get("end", 0),
+            *case["emit"].sum(1),
+        ]
         assert np.abs(np.array(sums) - 1).max() < 1e-12
         assert all(len(obs) and obs.dtype.kind == "i" for obs in case["sequences"])
         assert max(obs.max() for obs in case["sequences"]) < case["emit"].shape[1]

@@ -80,7 +80,10 @@ def test_an_expected_failure_excuses_only_its_own_check():
     marks = {"hmm_em_step:boundary": "known", "hmm_em_step:ordinary": "stale"}
     report = check(hmm_em_step=step, regimes=SMALL, expected_failures=marks)
     assert report.ok
-    assert [(c.status, c.reason) for c in report.checks] == [("passed", None), ("expected", "known")]
+    assert [(c.status, c.reason) for c in report.checks] == [
+        ("passed", None),
+        ("expected", "known"),
+    ]
     assert "hmm_em_step:ordinary is marked as expected to fail, but passed" in report.notes[0]
     elsewhere = {"hmm_em_step:large": "known"}
     assert not check(hmm_em_step=step, regimes=SMALL, expected_failures=elsewhere).ok

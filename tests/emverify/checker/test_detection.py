@@ -13,7 +13,9 @@ from tests.emverify.checker.subjects import RIGHT, functions, module
 def test_right_code_passes(name):
     report = check(module(name))
     assert report.ok, report
-    assert all(c.status == "passed" and c.cases >= 20 for c in report.checks if c.regime != "extreme")
+    assert all(
+        c.status == "passed" and c.cases >= 20 for c in report.checks if c.regime != "extreme"
+    )
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda f: f"{f.name}-{f.edits[1][:50]}")

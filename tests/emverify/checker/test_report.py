@@ -35,7 +35,9 @@ def test_the_counterexample_is_small_and_its_exact_value_is_the_formal_one():
 
 def test_a_size_threshold_is_shrunk_to():
     edit = "np.log(sentence)", "np.log(sentence[:1000])"
-    (failed,) = check(perplexity=functions("metrics_plain", *edit)["perplexity"], regimes="large").checks
+    (failed,) = check(
+        perplexity=functions("metrics_plain", *edit)["perplexity"], regimes="large"
+    ).checks
     assert [len(sentence) for sentence in failed.counterexample.arguments["probs"]] == [1001]
 
 

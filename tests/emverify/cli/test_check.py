@@ -25,7 +25,9 @@ def emverify(*arguments, cwd=None):
 def write(tmp_path):
     def write(body="", top="", name="mine.py"):
         imports = "import os, signal, subprocess, sys\nimport numpy as np\n"
-        (path := tmp_path / name).write_text(f"{imports}{top}\ndef perplexity(probs):\n    {body}\n{RIGHT}")
+        (path := tmp_path / name).write_text(
+            f"{imports}{top}\ndef perplexity(probs):\n    {body}\n{RIGHT}"
+        )
         return path
 
     return write
@@ -52,12 +54,21 @@ def test_the_wrong_example_fails_and_its_test_can_be_pasted(tmp_path):
 
 
 def test_json_is_all_that_is_printed(write):
-    noisy = write("print('a'); os.write(1, b'b'); os.write(2, b'c'); os.system('echo d')", "print('e')")
+    noisy = write(
+        "print('a'); os.write(1, b'b'); os.write(2, b'c'); os.system('echo d')", "print('e')"
+    )
     result = emverify("check", noisy, "--json", *QUICK)
     assert (result.returncode, result.stderr) == (0, "")
     report = json.loads(result.stdout)
     assert report["ok"] is True
-    assert report["checks"][0].keys() >= {"name", "regime", "status", "cases", "counterexample", "diagnosis"}
+    assert report["checks"][0].keys() >= {
+        "name",
+        "regime",
+        "status",
+        "cases",
+        "counterexample",
+        "diagnosis",
+    }
 
 
 def test_flags_override_the_file(tmp_path):
@@ -148,7 +159,9 @@ def test_a_file_may_be_part_of_a_package_and_have_any_name(write, tmp_path):
         (tmp_path / "pkg" / f"{name}.py").write_text("x = 1")
     top = "from . import numeric\nfrom numeric import x\nassert __name__ != '__main__'"
     assert check(write(top=top, name="pkg/em.py"), regimes="ordinary").ok
-    assert check(write(top="import random; random.random()", name="my file.py"), regimes="ordinary").ok
+    assert check(
+        write(top="import random; random.random()", name="my file.py"), regimes="ordinary"
+    ).ok
 
 
 def test_a_near_miss_is_pointed_out(write):
@@ -187,7 +200,8 @@ def test_a_missing_library_gets_its_install_command(tmp_path, monkeypatch):
 
 def test_init_writes_a_file_that_checks_and_never_overwrites(tmp_path):
     assert emverify("init", cwd=tmp_path).returncode == 0
-    assert check(path := Path(tmp_path, "em_checks.py"), regimes=["boundary", "extreme"], strict=True).ok
+    path = Path(tmp_path, "em_checks.py")
+    assert check(path, regimes=["boundary", "extreme"], strict=True).ok
     path.write_text("mine")
     assert emverify("init", cwd=tmp_path).returncode == 2
     assert path.read_text() == "mine"

@@ -12,7 +12,9 @@ heavy = pytest.mark.heavy
 def findings(library, **options):
     """Each function's diagnoses and differences, as one text for each regime."""
     return {
-        (c.name, c.regime): " ".join(f"{f.diagnosis} {f.counterexample.difference}" for f in c.findings)
+        (c.name, c.regime): " ".join(
+            f"{f.diagnosis} {f.counterexample.difference}" for f in c.findings
+        )
         for c in check(library=library, **options).checks
         if c.findings
     }
@@ -42,7 +44,10 @@ def test_nltk():
 
 def test_sacrebleu_is_right_under_its_documented_smoothing():
     assert not findings("sacrebleu")
-    assert "method exp" in findings("sacrebleu", bleu_smoothing=None, regimes=SMALL)["bleu", "boundary"]
+    assert (
+        "method exp"
+        in findings("sacrebleu", bleu_smoothing=None, regimes=SMALL)["bleu", "boundary"]
+    )
 
 
 @heavy
@@ -80,6 +85,8 @@ def test_dynamax():
     ],
 )
 def test_tensors_are_accepted_as_results(tmp_path, convert):
-    source = edited("scaled", "return np.divide(", "return convert(np.divide(", "totals > 0)", "totals > 0))")
+    source = edited(
+        "scaled", "return np.divide(", "return convert(np.divide(", "totals > 0)", "totals > 0))"
+    )
     (path := tmp_path / "tensors.py").write_text(f"{source}\n{convert}")
     assert check(path, regimes="ordinary").ok
