@@ -71,11 +71,16 @@ class Audit:
 
     @property
     def ok(self) -> bool:
-        """Whether every step is the EM step, and no reported likelihood is wrong."""
-        return self.first_fault is None and not self._with("wrong")
+        """Whether every step is the EM step, and no reported likelihood is wrong or stale."""
+        return self.first_fault is None and not self._with("wrong") and not self._lags_at_times
 
     def __bool__(self) -> bool:
         return self.ok
+
+    @property
+    def _lags_at_times(self) -> bool:
+        """A steady lag is a way to record. Its first and last value may be filled in otherwise."""
+        return {"right", "previous"} <= {value.status for value in self.reported[1:-1]}
 
     def _with(self, status: str) -> list[int]:
         return [k for k, value in enumerate(self.reported) if value.status == status]
@@ -129,6 +134,8 @@ class Audit:
             yield from _fault(self.steps[self.first_fault])
         if self._with("previous"):
             yield "A likelihood marked `previous` is that of the snapshot before its step."
+        if self._lags_at_times:
+            yield "Only some lag, so they are stale, or the run changed how it records."
         for k in self._with("wrong")[:1]:
             value, cause = self.reported[k].value, self.reported[k].diagnosis
             yield (

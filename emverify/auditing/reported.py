@@ -48,8 +48,9 @@ def judge_reported(
         return math.inf if truth is None else truth.distance(values[k])
 
     # Near convergence a value fits both snapshots, and then the run's habit decides.
-    fits = [sum(distance(k, k - lag) <= 1 for k in range(1, len(values))) for lag in (0, 1)]
-    lags = fits[1] > fits[0]
+    distances = np.array([(distance(k, k), distance(k, k - 1)) for k in range(1, len(values))])
+    fits, misses = (distances <= 1).sum(0), distances.clip(max=1).sum(0)
+    lags = fits[1] > fits[0] or (fits[1] == fits[0] and 10 * misses[1] < misses[0])
 
     def judge(k: int, value: float) -> Reported:
         own, before = distance(k, k) <= 1, distance(k, k - 1) <= 1

@@ -81,6 +81,8 @@ def _check_corpus(snapshots: Snapshots, corpus: Corpus) -> None:
     """A word that the arrays have no column for is a wrong input, not a wrong step."""
     if not len(corpus):
         raise ValueError("the corpus holds no sentence")
+    if not any(map(snapshots.model.length, corpus)):
+        raise ValueError("all sentences are empty, so any model would be the EM step")
     if snapshots.in_arrays:
         index = vars(snapshots.model)["word_index"]
         for position in np.flatnonzero(corpus.numbered(index) < 0)[:1]:

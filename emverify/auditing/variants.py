@@ -19,14 +19,20 @@ from formal.models.corpus import words_of
 from formal.models.table import Array
 
 MAX_SKIPPED = 10
+QUICK = 1000  # words
 PATIENCE = 80_000  # words · (1 + states²/100), up to which the checker reruns its E-steps on balls
 Variants = Iterator[tuple[str, Array]]
 
 
 def reproduce(seen: Comparison, corpus: Corpus) -> str | None:
+    """A variant that gives the snapshot. The checker knows more of them, but takes longer."""
+    if seen.rounding.terms <= QUICK:
+        return _by_checker(seen, corpus) or _unchanged(seen) or _in_floats(seen, corpus)
+    return _unchanged(seen) or _in_floats(seen, corpus) or _by_checker(seen, corpus)
+
+
+def _in_floats(seen: Comparison, corpus: Corpus) -> str | None:
     """The first variant that gives every table that has a wrong entry."""
-    if message := _by_checker(seen, corpus) or _unchanged(seen):
-        return message
     parts = list(dict.fromkeys(seen.step.parts[seen.wrong].tolist()))
     among = np.isin(seen.step.parts, parts)
     m_steps = ((message, m_step(seen.step)) for message, m_step in M_STEPS.items())

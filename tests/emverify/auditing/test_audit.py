@@ -133,6 +133,15 @@ def test_a_run_too_large_for_the_checker_gets_the_cheap_diagnoses(wrong, cause, 
     assert cause in audit(*with_step(wrong)).steps[2].diagnosis
 
 
+def test_a_large_run_asks_the_checker_last(monkeypatch):
+    monkeypatch.setattr(variants, "QUICK", 0)
+    assert (
+        "Viterbi" in audit(*with_step(lambda s, c: step(s, c, infer=_hard)[0])).steps[2].diagnosis
+    )
+    monkeypatch.delattr(variants, "diagnose_step")
+    assert "0.5" in audit(*with_step(lambda s, c: step(s, c, prior=0.5)[0])).steps[2].diagnosis
+
+
 def test_a_zero_that_is_floored_is_wrong():
     first = (np.array([1.0, 0]), U, np.array([[0.9, 0.1], [0.2, 0.8]]))
     corpus = [np.array([0, 1, 1, 0])]
@@ -215,6 +224,31 @@ def test_likelihoods_that_lag_by_one_snapshot(first_value):
     assert result.ok
 
 
+def test_a_lag_that_is_smaller_than_float32_rounding_is_still_seen():
+    first, corpus = case(states=2, sentences=3)
+    snapshots, scores = run(first, corpus, 200)
+    k = np.argmax(np.diff(scores) < 1e-4)
+    lagging = scores[k - 1 : k + 2]
+    result = audit(snapshots[k : k + 3], corpus, log_likelihoods=lagging, tolerance=1e-4)
+    assert statuses(result)[1:] == ["previous"] * 2
+
+
+@pytest.mark.parametrize(
+    ("order", "ok"),
+    [
+        ([0, 1, 1, 3, 4], False),
+        ([0, 1, 2, 2, 3], False),
+        ([0, 1, 2, 3, 3], True),
+        ([0, 0, 1, 2, 4], True),
+    ],
+)
+def test_a_lag_of_only_some_likelihoods_is_a_fault(order, ok):
+    first, corpus = case()
+    snapshots, scores = run(first, corpus, 4)
+    result = audit(snapshots, corpus, log_likelihoods=scores[order])
+    assert (result.ok, result.first_fault, "stale" in repr(result)) == (ok, None, not ok)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -271,6 +305,7 @@ def test_workers_give_the_same_verdicts():
     [
         ([(U[0], U, U)], [[0]], {}, "at least two"),
         ([(U[0], U, U)] * 2, [], {}, "no sentence"),
+        ([(U[0], U, U)] * 2, [[]], {}, "all sentences are empty"),
         ([(U[0], U, U)] * 2, [[0], [1, 2]], {}, "sentence 2 .* has the word 2"),
         ([(U[0], U, U)] * 2, ["0 1"], {}, "has the word '0'"),
         ([(U[0], U, U), (U[0], U, U[:1])], [[0]], {}, "snapshot 1 has the shapes"),
