@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache
 from numbers import Integral
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,17 +63,21 @@ def _read(path: FilePath, encoding: str, word: Callable[[str], Any] | None) -> C
 
 
 def _word_reader(words: Sequence[Any]) -> Callable[[str], Any] | None:
-    """How a token becomes one of these words, or None if it is the word itself."""
-    if all(isinstance(word, str) for word in words):
+    """How a token becomes one of these words, or None if it is the word itself.
+
+    Its accents may be composed otherwise than the word's, unless the model has both spellings.
+    """
+    if all(isinstance(word, str) and word.isascii() for word in words):
         return None
     if all(isinstance(word, Integral) and not isinstance(word, bool) for word in words):
         return _number
     spelt: dict[str, list[Any]] = {}
     for word in words:
-        spelt.setdefault(str(word), []).append(word)
+        spelt.setdefault(normalize("NFC", str(word)), []).append(word)
 
     def find(token: str) -> Any:
-        first, *others = spelt.get(token, [token])
+        alike = spelt.get(normalize("NFC", token), [token])
+        first, *others = [word for word in alike if str(word) == token] or alike
         if others:
             raise ValueError(f"{token!r} could be the model's word {first!r} or {others[0]!r}")
         return first

@@ -43,6 +43,14 @@ def test_words_of_mixed_types_are_found_by_their_spelling(tmp_path):
         read(tmp_path, b"1", Bigram.from_corpus([("1", 1)]))
 
 
+def test_accents_may_be_composed_otherwise_than_in_the_model(tmp_path):
+    one, two = "Zo\xeb", "Zoe\u0308"
+    text = f"{one} {two} x".encode()
+    assert list(read(tmp_path, text, HMM.random(1, [one]))) == [(one, one, "x")]
+    assert list(read(tmp_path, text, HMM.random(1, [two]))) == [(two, two, "x")]
+    assert list(read(tmp_path, text, HMM.random(1, [one, two]))) == [(one, two, "x")]
+
+
 def test_a_sentence_is_named_by_its_line(tmp_path):
     assert "'b c' (line 4 of" in read(tmp_path, b"a\n\n\nb c\n").name(1)
 
