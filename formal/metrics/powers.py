@@ -17,6 +17,7 @@ Expr = Any
 Powers = dict[Expr, Expr]
 
 MAX_BITS = 2048  # of all the bases of a closed form, and of its rational factor
+MERGED_BITS = 8192  # well below the 4,300 digits that Python prints
 SMOOTH_BITS = 20  # primes up to about this size are split off
 
 
@@ -59,7 +60,7 @@ def product(powers: Iterable[tuple[Expr, Expr]]) -> Expr:
     rest = sympy.Mul(*(base**exponent for base, exponent in others.items()))
     primes = _factor(integers)
     if primes is None or _whole_bits(primes) > MAX_BITS:
-        return HeldExp(_sum_of_logs(integers)) * rest
+        return HeldExp(_sum_of_logs(_merged(integers))) * rest
     return sympy.Mul(*(sympy.Integer(p) ** exponent for p, exponent in primes.items())) * rest
 
 
@@ -72,7 +73,7 @@ def logarithm(powers: Iterable[tuple[Expr, Expr]], base: Expr) -> Expr:
         if primes.keys() == unit.keys() and len(ratios := {primes[p] / unit[p] for p in unit}) == 1:
             return ratios.pop()
     rest = sympy.Add(*(exponent * sympy.log(b) for b, exponent in others.items()))
-    return (_sum_of_logs(integers if primes is None else primes) + rest) / sympy.log(base)
+    return (_sum_of_logs(_merged(integers) if primes is None else primes) + rest) / sympy.log(base)
 
 
 def _separate(powers: Iterable[tuple[Expr, Expr]]) -> tuple[Powers, Powers]:
@@ -104,6 +105,20 @@ def _factor(integers: Powers) -> Powers | None:
 def _factors(integer: int) -> list[tuple[int, int]]:
     bits = SMOOTH_BITS if integer.bit_length() <= MAX_BITS else 12
     return [(int(p), int(k)) for p, k in flint.fmpz(integer).factor_smooth(bits, 0)]
+
+
+def _merged(integers: Powers) -> Powers:
+    """The same product in fewer factors, for sympy's time goes by their number: aᵉbᵉ = (ab)ᵉ."""
+    runs: dict[Expr, list[int]] = defaultdict(list)
+    for integer, exponent in integers.items():
+        run = runs[exponent]
+        fits = run and run[-1].bit_length() + integer.bit_length() <= MERGED_BITS
+        run.append(run.pop() * integer if fits else integer)
+    merged: Powers = defaultdict(int)
+    for exponent, run in runs.items():
+        for integer in run:
+            merged[integer] += exponent
+    return merged
 
 
 def _whole_bits(primes: Powers) -> int:

@@ -91,6 +91,7 @@ def test_a_long_product_stays_usable():
     entropy = formal.cross_entropy_of([probs]).evalf(60)
     assert abs(result.evalf(50) - exp(entropy)) < 1e-48
     assert result.is_positive
+    assert len(result.atoms(log)) < 30
     assert str(result).startswith("exp(")
     assert sympy.latex(result).startswith(r"\exp")
 
