@@ -151,10 +151,11 @@ class _Run:
         step = Step(self.values[k], counts, snapshots.rows, snapshots.parts, self.prior, self.fixed)
         seen = Comparison(snapshots, step, self.values[k + 1], self.rounding, found.deepest[0])
         seen = seen.on_support() if self.prior.any() and seen.wrong.any() else seen
+        limit = float(seen.allowed.max())
         if not seen.wrong.any():
-            return Verdict(k, "right", seen.error, seen.relative)
+            return Verdict(k, "right", seen.error, limit)
         cause_found = diagnose(seen, self.corpus, found.deepest[1], thorough=first)
-        return Verdict(k, "wrong", seen.error, seen.relative, seen.worst(), cause_found)
+        return Verdict(k, "wrong", seen.error, limit, seen.worst(), cause_found)
 
     def _penalty(self, k: int, among: Array | bool = True) -> float:
         """Σ prior(a,b) · ln q(a|b)."""

@@ -13,6 +13,7 @@ from emverify.checker.step import Step
 from formal.models.table import Array
 
 SHOWN = 5
+RARE = 10  # expected occurrences
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Comparison:
 
     def differs(self, expected: Array) -> Array:
         """Where `got` is further from `expected` than rounding takes it. Starved rows never are."""
-        near = abs(self.got - expected) <= self.relative * abs(expected) + self.slack
+        near = abs(self.got - expected) <= self.allowed * abs(expected) + self.slack
         return ~near & ~self.starved
 
     @cached_property
@@ -70,11 +71,20 @@ class Comparison:
         return float(self.errors.max())
 
     @cached_property
-    def relative(self) -> float:
-        """The relative error that rounding excuses."""
+    def _typical(self) -> float:
         errors = self.errors[~self.starved & ~self.step.fixed & (self.exact > 1e3 * self.slack)]
-        typical = float(np.nan_to_num(np.median(errors))) if len(errors) else 0
-        return self.rounding.relative(self.depth, typical)
+        return float(np.nan_to_num(np.median(errors))) if len(errors) else 0
+
+    @property
+    def relative(self) -> float:
+        """The relative error that rounding excuses where many sentences' errors average out."""
+        return self.rounding.relative(self.depth, self._typical)
+
+    @cached_property
+    def allowed(self) -> Array:
+        """The same for each entry. A rare event may carry the whole error of the worst sentence."""
+        rare = ~self.step.fixed & (self.step.counts <= RARE * self.rounding.unit)
+        return np.where(rare, self.rounding.relative(self.depth, 5 * self._typical), self.relative)
 
     def worst(self) -> tuple[Entry, ...]:
         """The wrong entries that are furthest off, NaN first."""

@@ -49,6 +49,18 @@ def test_a_run_that_converges_and_underflows_is_not_accused(store, seed):
     assert {verdict.dip for verdict in result.steps} <= {None, "rounding"}
 
 
+def test_the_rare_words_of_a_long_sentence_may_carry_its_float32_error():
+    rng = np.random.default_rng(1)
+    first = single([HMM.random(3, 900, seed=0, end=False).to_arrays()])[0]
+    corpus = [*rng.integers(800, size=(80, 25)), rng.integers(900, size=150)]
+    snapshots, _ = run(first, corpus, 4, infer=in_logs)
+    result = audit(snapshots, corpus)
+    assert result.ok, result
+    assert max(verdict.error for verdict in result.steps) > 5e-4
+    snapshots[1][1][0] *= np.float32([1.001, 0.999, 1])  # a well-counted entry may not
+    assert audit(snapshots[:2], corpus).first_fault == 0
+
+
 def test_a_float32_run_has_dips_by_rounding():
     first, corpus = case(dtype=np.float32, states=2, sentences=3)
     result = audit(run(first, corpus, 120)[0], corpus)
