@@ -32,6 +32,8 @@ def read_trace(path: FilePath) -> Trace:
     """Read an archive. Its types, shapes and size are checked before anything is unpacked."""
     with _naming(path), _open(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        if "log_likelihood" not in members and "log_likelihoods" in members:  # as `train` says it
+            members["log_likelihood"] = members.pop("log_likelihoods")
         _check_names(list(members))
         used = {key: members[key] for key in _AXES if key in members}
         _check_size(sum(archive.getinfo(name).file_size for name in used.values()))
@@ -59,6 +61,8 @@ def _naming(path: FilePath) -> Iterator[None]:
 
 def _open(path: FilePath) -> zipfile.ZipFile:
     with open(path, "rb") as file:
+        if not file.seekable():
+            raise ValueError("an archive cannot be read from a pipe: save it as a file")
         head = file.read(2)
     if head != b"PK":
         cause = "this is not an .npz archive" if head else "the file is empty"

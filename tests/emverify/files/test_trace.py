@@ -1,4 +1,5 @@
 import io
+import os
 import zipfile
 
 import numpy as np
@@ -79,3 +80,15 @@ def test_an_archive_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr(trace, "MAX_UNPACKED", 10_000)
     with pytest.raises(TooLargeError, match="limit of 10,000"):
         read_trace(archive(tmp_path, np.savez_compressed, emit=np.zeros((4, 2, 1000))))
+
+
+def test_the_likelihoods_may_be_named_in_the_plural(tmp_path):
+    _, scores, ignored = read_trace(archive(tmp_path, log_likelihoods=np.arange(4.0)))
+    assert (list(scores), ignored) == ([0, 1, 2, 3], [])
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="pipes have no path here")
+def test_a_pipe_is_not_called_damaged():
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "w"), pytest.raises(ValueError, match="from a pipe"):
+        read_trace(f"/dev/fd/{reader}")
