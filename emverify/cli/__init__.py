@@ -43,6 +43,8 @@ def main() -> None:
     except SystemExit as stop:
         if describe := getattr(stop.__context__, "format_message", None):  # typer refused the call
             _print_json_error(describe())
+        elif isinstance(getattr(stop.__context__, "__cause__", None), KeyboardInterrupt):
+            _print_json_error("interrupted")
         raise
 
 

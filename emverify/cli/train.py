@@ -142,7 +142,7 @@ def _run(start: Any, sentences: Any, out: Path | None, **options: Any) -> tuple[
                 save(latest[0].model, out)
     if not latest:
         print("interrupted before the first step; nothing was written", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED)
+        raise KeyboardInterrupt
     return latest[0], bool(stopped)
 
 

@@ -100,6 +100,12 @@ def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
     assert load("m") == load("three")
 
 
+def test_an_interrupt_before_the_first_step_prints_one_object(run, monkeypatch):
+    monkeypatch.setattr(numeric, "train", lambda *_, **__: os.kill(os.getpid(), signal.SIGINT))
+    assert run("train text --states 2 --out new --json", 130)["error"] == "interrupted"
+    assert not Path("new").exists()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
