@@ -15,6 +15,8 @@ def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> Any:
 
     A symbolic entry is always drawn.
     """
+    if not isinstance(hmm, HMM):
+        raise TypeError(f"the first argument must be an HMM, not a {type(hmm).__name__}")
     sources = {BOUNDARY: "start"} | {q: f"q{i}" for i, q in enumerate(hmm.states)}
     targets = sources | {BOUNDARY: "end"}
     moves = [(q, r, p) for q in sources for r, p in hmm.q.row((q, "T")).items() if p != 0]

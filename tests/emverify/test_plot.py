@@ -75,5 +75,10 @@ def test_a_certificate_is_drawn_as_png_and_in_a_notebook(tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(ImportError, match=r"emverify\[plot\]"):
+    with pytest.raises(ImportError, match="extra plot: pip install"):
         plot.likelihood([1, 2])
+
+
+def test_only_an_hmm_has_a_state_diagram():
+    with pytest.raises(TypeError, match="must be an HMM"):
+        plot.states(PCFG.from_string("S -> 'a' [1]"))
