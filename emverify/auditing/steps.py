@@ -50,7 +50,7 @@ class Comparison:
 
     def differs(self, expected: Array) -> Array:
         """Where `got` is further from `expected` than rounding takes it. Starved rows never are."""
-        near = abs(self.got - expected) <= self.allowed * abs(expected) + self.slack
+        near: Array = abs(self.got - expected) <= self.allowed * abs(expected) + self.slack
         return ~near & ~self.starved
 
     @cached_property

@@ -14,7 +14,7 @@ from formal.models.values import exact, to_float
 Floats = NDArray[np.float64]
 
 PROBABILITY_RULE = "probability must be from 0 to 1"
-BLOCK = 2**18  # logits at a time, so that their copy stays in the processor's cache
+BLOCK = 2**19  # logits at a time, so that their copy stays in the processor's cache
 PARALLEL = 2**21  # logits from which threads pay
 
 
