@@ -8,6 +8,7 @@ import numpy as np
 from formal import limits
 from formal.models import Model
 from formal.models.table import Array
+from formal.numbers.algebraic import Algebraic, is_algebraic
 from formal.numbers.expressions import expressions
 from formal.numbers.forms import Forms, is_rational_function
 from formal.numbers.rationals import rationals
@@ -38,8 +39,11 @@ def exactly(
         values[used] = system.array(entries)
         return compute(system, values)
 
+    def run_with_roots() -> T:
+        return run(Algebraic() if all(map(is_algebraic, irrational)) else expressions)
+
     if not all(map(is_rational_function, irrational)):
-        return run(expressions)
+        return run_with_roots()
     try:
         if irrational:
             symbols = set().union(*(p.free_symbols for p in irrational))
@@ -48,4 +52,4 @@ def exactly(
         limits.check_sentences(sentences, model.q.exact, tables=not cheap)
         return run(rationals)
     except NoClosedFormError:
-        return run(expressions)
+        return run_with_roots()

@@ -15,6 +15,7 @@ from formal.numbers.system import System
 MAX_TERMS = 200_000  # of one polynomial
 MAX_PRINTED = 2_000_000  # terms handed to sympy in one request
 MAX_WORK = 100_000_000  # operations on terms in one request
+GCD_WORK = 300  # for each term, in finding a common factor
 
 
 class Form:
@@ -24,31 +25,27 @@ class Form:
 
     def __init__(self, system: "Forms", top: Any, bottom: Any) -> None:
         system.spend(len(top) + len(bottom), max(len(top), len(bottom)))
-        if not bottom.is_one():
-            if bottom.is_zero():
-                raise ZeroDivisionError("a closed form divides by zero")
-            common = top.gcd(bottom) * (1 if bottom.leading_coefficient() > 0 else -1)
-            top, bottom = top / common, bottom / common
-        self.system, self.top, self.bottom = system, top, bottom
+        negative = bottom.leading_coefficient() < 0
+        self.system, self.top, self.bottom = (
+            system,
+            *((-top, -bottom) if negative else (top, bottom)),
+        )
 
     def __add__(self, other: Any) -> "Form":
-        other, times = self.system.number(other), self.system.product
+        other, times, cancel = self.system.number(other), self.system.product, self.system.cancel
         if self.bottom == other.bottom:
-            return Form(self.system, self.top + other.top, self.bottom)
-        mine, theirs = self._cofactors(other)
+            return Form(self.system, *cancel(self.top + other.top, self.bottom))
+        mine, theirs = cancel(self.bottom, other.bottom)
         top = times(self.top, theirs) + times(other.top, mine)
-        return Form(self.system, top, times(self.bottom, theirs))
-
-    def _cofactors(self, other: "Form") -> tuple[Any, Any]:
-        """The two denominators without what they share, which keeps the products small."""
-        shared = self.bottom.gcd(other.bottom)
-        return self.bottom / shared, other.bottom / shared
+        top, shared = cancel(top, self.bottom / mine)  # it shares nothing with the other factors
+        return Form(self.system, top, times(times(mine, theirs), shared))
 
     def __mul__(self, other: Any) -> "Form":
         if not isinstance(other, Form | int):
             return NotImplemented
-        other, times = self.system.number(other), self.system.product
-        return Form(self.system, times(self.top, other.top), times(self.bottom, other.bottom))
+        other, times, cancel = self.system.number(other), self.system.product, self.system.cancel
+        (a, d), (c, b) = cancel(self.top, other.bottom), cancel(other.top, self.bottom)
+        return Form(self.system, times(a, c), times(b, d))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -56,8 +53,9 @@ class Form:
         return self + other * -1
 
     def __truediv__(self, other: "Form") -> "Form":
-        (mine, theirs), times = self._cofactors(other), self.system.product
-        return Form(self.system, times(self.top, theirs), times(mine, other.top))
+        if other.top.is_zero():
+            raise ZeroDivisionError("a closed form divides by zero")
+        return self * Form(self.system, other.bottom, other.top)
 
     def __pow__(self, n: int) -> "Form":
         power = math.prod([self] * abs(n), start=self.system.one)
@@ -92,6 +90,22 @@ class Forms(System):
                 " terms. Use a shorter sentence or fewer symbols, or give the symbols values"
                 " with model.subs(…) and use `formal.certify` or `numeric`"
             )
+
+    def cancel(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Two polynomials without their common factor, which is slow to find if there is one."""
+        if y.is_one() or (common := x.gcd(y)).is_one():
+            return x, y
+        self.spend(GCD_WORK * max(min(len(x), len(y)) - len(common), 0) * (len(common) > 1))
+        return x / common, y / common
+
+    def scaled(self, xs: Array, c: Any, y: Any) -> Array:
+        """The first entries show whether all of them can be afforded."""
+        found, before = [], self.work
+        for x in xs:
+            found.append(x / y * c)
+            if len(found) > 1 and (self.work - before) * len(xs) > MAX_WORK * len(found):
+                self.spend(MAX_WORK)
+        return objects(found)
 
     def product(self, x: Any, y: Any) -> Any:
         """x · y for polynomials, if it can be afforded."""

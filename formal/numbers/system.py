@@ -29,7 +29,8 @@ class System:
 
     def array(self, values: Any) -> Array:
         """`number` of each entry."""
-        return np.frompyfunc(self.number, 1, 1)(np.asarray(values, dtype=object))  # type: ignore[no-any-return]
+        values = np.asarray(values, dtype=object)
+        return objects(map(self.number, values.flat)).reshape(values.shape)
 
     def cleared(self, values: Array) -> tuple[Array, Any]:
         """(d · values, d), with d chosen so that sums and products of the entries are cheap."""
