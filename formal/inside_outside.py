@@ -81,8 +81,13 @@ def best(system: System, grammar: TreeGrammar, q: Weights) -> tuple[Any, list[Ru
     """
     delta, chosen = dict.fromkeys(grammar.by_state, system.zero), dict[Any, Rule]()
     for part, _ in grammar.prepared(order):
+        rules = [rule for s in part for rule in grammar.by_state[s]]
         for _ in part:
-            for rule in (rule for s in part for rule in grammar.by_state[s]):
+            settled = True
+            for rule in rules:
                 if system.key(found := weight(rule, q, delta)) > system.key(delta[rule.state]):
-                    delta[rule.state], chosen[rule.state] = found, rule
+                    delta[rule.state], chosen[rule.state], settled = found, rule, False
+            if settled:
+                break
+            rules.reverse()  # so that a long cycle is followed in either direction
     return delta[grammar.start], derivation(grammar.start, chosen)

@@ -1,15 +1,20 @@
-"""H(x) for a PCFG: its rules, tied to the spans of a sentence that they can cover."""
+"""H(x) for a PCFG: its rules, tied to the spans of a sentence that they can cover.
 
+A set of positions is an integer with a bit for each.
+"""
+
+import heapq
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import Any
 
 from formal.models.events import Event, Events
-from formal.models.grammar import TreeGrammar
+from formal.models.grammar import TreeGrammar, check_size
 from formal.models.labels import Word
 
-Ends = dict[tuple[Any, int], set[int]]
+Item = tuple[int, int, int]  # where a rule starts, its number, and how many symbols are read
 
 
 def span_grammar(events: Events, start: Any, words: tuple[Any, ...]) -> TreeGrammar:
@@ -18,14 +23,9 @@ def span_grammar(events: Events, start: Any, words: tuple[Any, ...]) -> TreeGram
     A rule has at most two children. The rest of a longer right side is a state ((B,C),k,j) of
     its own, whose rules have no event, so the grammar's size is cubic in the length.
     """
-    rules = _usable(events, words)
-    ends = _ends(rules, words)
-    reach = cache(lambda symbols, i: _reach(ends, symbols, i))
-    covering = defaultdict(list)
-    for event in rules:
-        for i in range(len(words) + 1):
-            for j in reach(event[0], i):
-                covering[event[1], i, j].append(event)
+    chart = _Chart(_usable(events, words), start, words)
+    reach = cache(lambda symbols, i: reduce(chart.after, symbols, 1 << i))
+    covering = cache(chart.covering)
 
     def splits(symbols: tuple[Any, ...], i: int, j: int) -> Iterator[tuple[Any, ...]]:
         places = [m for m, s in enumerate(symbols) if not isinstance(s, Word)]
@@ -33,18 +33,21 @@ def span_grammar(events: Events, start: Any, words: tuple[Any, ...]) -> TreeGram
             yield ()
             return
         first, i, rest = symbols[places[0]], i + places[0], symbols[places[0] + 1 :]
-        for k in sorted(k for k in ends[first, i] if k <= j and j in reach(rest, k)):
-            if len(places) == 2:
-                second = (symbols[places[1]], k + places[1] - places[0] - 1)
-                yield (first, i, k), (*second, j - (len(symbols) - 1 - places[1]))
-            else:
-                yield ((first, i, k), (rest, k, j))[: len(places)]
+        if len(places) == 1:
+            yield ((first, i, j - len(rest)),)
+            return
+        for k in _positions(chart.ends[first, i] & (2 << j) - 1):
+            if reach(rest, k) >> j & 1:
+                second = symbols[places[1]], k + places[1] - places[0] - 1
+                last = j - (len(symbols) - 1 - places[1])
+                yield (first, i, k), (*second, last) if len(places) == 2 else (rest, k, j)
 
     def expand(state: Any) -> list[Any]:
         symbol, i, j = state
         if symbol not in events.rows:
             return [(None, children) for children in splits(symbol, i, j)]
-        return [(e, children) for e in covering[state] for children in splits(e[0], i, j)]
+        rules = (event for event, ends in covering(symbol, i) if ends >> j & 1)
+        return [(event, children) for event in rules for children in splits(event[0], i, j)]
 
     return TreeGrammar.unfold((start, 0, len(words)), expand)
 
@@ -62,24 +65,76 @@ def _usable(events: Events, words: tuple[Any, ...]) -> list[Event]:
     return [e for key in [None, *map(Word, dict.fromkeys(words))] for e in index.get(key, ())]
 
 
-def _ends(rules: list[Event], words: tuple[Any, ...]) -> Ends:
-    """`ends[symbol, i]` holds each j such that the symbol derives words i to j − 1."""
-    ends: Ends = defaultdict(set, {(Word(word), i): {i + 1} for i, word in enumerate(words)})
-    for i in reversed(range(len(words) + 1)):
-        grown = True
-        while grown:
-            grown = False
-            for right, left in rules:
-                if not (found := _reach(ends, right, i)) <= ends[left, i]:
-                    ends[left, i] |= found
-                    grown = True
-    return ends
+class _Chart:
+    """Earley's recogniser. `ends[A, i]` holds each j such that A derives words i to j − 1.
+
+    It has the A and i that some derivation from `start` asks for.
+    """
+
+    def __init__(self, rules: list[Event], start: Any, words: tuple[Any, ...]) -> None:
+        self.rules, self.of = rules, defaultdict[Any, list[int]](list)
+        for number, (_, left) in enumerate(rules):
+            self.of[left].append(number)
+        self.places = defaultdict[Any, int](int)
+        for i, word in enumerate(words):
+            self.places[word] |= 1 << i
+        self.ends, self.ambiguity = dict[Any, int](), 0
+        self.waiting = defaultdict[Any, list[Item]](list)
+        self.reached, self.fresh = dict[Item, int](), dict[Item, int]()
+        self.agenda: list[tuple[int, Item]] = []  # late starts first, so that ends come in bulk
+        self._predict(start, 0)
+        while self.agenda:
+            item = heapq.heappop(self.agenda)[1]
+            self._advance(item, self.fresh.pop(item))
+
+    def after(self, here: int, symbol: Any) -> int:
+        """Where the symbol can end, if it starts at one of the positions `here`."""
+        if isinstance(symbol, Word):
+            return (here & self.places[symbol.text]) << 1
+        return reduce(or_, (self.ends.get((symbol, k), 0) for k in _positions(here)), 0)
+
+    def covering(self, left: Any, i: int) -> list[tuple[Event, int]]:
+        """The nonterminal's rules that match from i on, and where each can end."""
+        items = ((i, number, len(self.rules[number][0])) for number in self.of[left])
+        return [(self.rules[item[1]], self.reached[item]) for item in items if item in self.reached]
+
+    def _predict(self, left: Any, i: int) -> None:
+        if (left, i) not in self.ends:
+            self.ends[left, i] = 0
+            for number in self.of[left]:
+                self._add((i, number, 0), 1 << i)
+
+    def _add(self, item: Item, here: int) -> None:
+        if new := here & ~self.reached.get(item, 0):
+            if item not in self.fresh:
+                heapq.heappush(self.agenda, (-item[0], item))
+            self.reached[item] = self.reached.get(item, 0) | new
+            self.fresh[item] = self.fresh.get(item, 0) | new
+
+    def _await(self, item: Item, symbol: Any, here: int) -> None:
+        """Also count the further ways to reach the same end, so as to refuse a huge H(x) early."""
+        seen = 0
+        for k in _positions(here):
+            self._predict(symbol, k)
+            self.waiting[symbol, k].append(item)
+            self.ambiguity += (self.ends[symbol, k] & seen).bit_count()
+            seen |= self.ends[symbol, k]
+        check_size(self.ambiguity // 4)  # not all of them are part of a parse
+
+    def _advance(self, item: Item, here: int) -> None:
+        i, number, dot = item
+        right, left = self.rules[number]
+        if dot < len(right):
+            if not isinstance(right[dot], Word):
+                self._await((i, number, dot + 1), right[dot], here)
+            self._add((i, number, dot + 1), self.after(here, right[dot]))
+        elif new := here & ~self.ends[left, i]:
+            self.ends[left, i] |= new
+            for parent in self.waiting[left, i]:
+                self._add(parent, new)
 
 
-def _reach(ends: Ends, symbols: tuple[Any, ...], i: int) -> set[int]:
-    """Where a sequence of symbols that starts at i can end."""
-    here = {i}
-    for symbol in symbols:
-        if not (here := set().union(*[ends.get((symbol, k), ()) for k in here])):
-            break
-    return here
+def _positions(bits: int) -> Iterator[int]:
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1

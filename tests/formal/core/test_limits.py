@@ -43,3 +43,20 @@ def test_listing_too_many_trees_is_refused():
     with pytest.raises(TooLargeError, match="infinitely many"):
         formal.trees(loop, "a")
     assert [str(y) for y, _ in formal.trees(loop, "a", limit=2)] == ["(S a)", "(S (S a))"]
+
+
+@pytest.mark.parametrize("rule", ["S 'a'", "'a' S"])
+def test_thousands_of_words_under_a_linear_grammar_are_not(rule):
+    grammar = PCFG.from_string(f"S -> {rule} [1/2] | 'a' [1/2]")
+    assert formal.likelihood(grammar, "a " * 3000) * 2**3000 == 1
+
+
+def test_a_huge_forest_is_refused_before_it_is_written_out():
+    with pytest.raises(TooLargeError, match="5,000,000 rules"):
+        formal.likelihood(PCFG.from_string("S -> S S [1/2] | 'a' [1/2]"), "a " * 3000)
+
+
+def test_a_second_step_with_free_symbols_is_refused():
+    step = formal.em_step(HMM.symbolic(2, "a b"), ["a b a"])
+    with pytest.raises(TooLargeError, match="closed form"):
+        formal.em_step(step, ["a b a"])
