@@ -15,10 +15,13 @@ import sympy
 
 import formal
 import numeric
-from formal.models import Corpus, Model
+from formal.models import Corpus, Model, TooLargeError
+from formal.models.display import cell
 from formal.numbers.expressions import expressions
 
+LAYERS: tuple[Any, Any] = (numeric, formal)
 MAX_TREES = 300
+MAX_DIGITS = 2_000_000
 
 
 class LawError(AssertionError):
@@ -30,6 +33,7 @@ def check_laws(model: Model, corpus: Any, **options: Any) -> list[str]:
     corpus = Corpus.of(corpus)
     if not corpus:
         raise ValueError("the corpus is empty, so there is nothing to check")
+    options["fixed"] = model.q.events.conditions(options.get("fixed"))
     of_sentences = (trees_are_unambiguous, formal_is_the_definition, chi_is_a_derivative)
     of_steps = (numeric_is_formal, exact_step_never_falls, numeric_steps_never_fall)
     for law, x in product(of_sentences, corpus):
@@ -75,14 +79,15 @@ def chi_is_a_derivative(model: Model, x: Any) -> None:
 
 def numeric_is_formal(model: Model, corpus: Any, **options: Any) -> None:
     """The two layers give the same likelihood, best trees, counts and step, within rounding."""
+    corpus = Corpus.of(corpus)
     bound = rounding_bound(model, corpus)
-    for x in Corpus.of(corpus):
-        ours, exact = (layer.viterbi(model, x).log_probability for layer in (numeric, formal))
-        _require(abs(ours - float(exact)) <= bound, f"the best ln p(y) is {ours}, not {exact}")
-    ours, exact = (layer.log_likelihood(model, corpus) for layer in (numeric, formal))
-    _require(abs(ours - float(exact)) <= bound, f"ln p(c) is {ours}, not {exact}")
-    counts = [layer.expected_counts(model, corpus) for layer in (numeric, formal)]
-    steps = [layer.em_step(model, corpus, **options).q for layer in (numeric, formal)]
+    for x in corpus:
+        ours, exact = (float(layer.viterbi(model, x).log_probability) for layer in LAYERS)
+        _require(abs(ours - exact) <= bound, f"the best ln p(y) is {ours}, not {exact}")
+    ours, exact = (float(layer.log_likelihood(model, corpus)) for layer in LAYERS)
+    _require(abs(ours - exact) <= bound, f"ln p(c) is {ours}, not {exact}")
+    counts = [layer.expected_counts(model, corpus) for layer in LAYERS]
+    steps = [layer.em_step(model, corpus, **options).q for layer in LAYERS]
     for name, (ours, exact) in {"count": counts, "q'": steps}.items():
         for event in exact:
             error, size = abs(ours[event] - float(exact[event])), float(exact[event])
@@ -96,6 +101,7 @@ def exact_step_never_falls(model: Model, corpus: Any, **options: Any) -> None:
     pair = (model, formal.em_step(model, corpus, **options))
     before, after = (_factors(formal, each, corpus, options) for each in pair)
     whole = math.lcm(*(int(power.denominator) for _, power in before))
+    _check_powers([*before, *after], whole)
     old, new = (sympy.Mul(*(p ** int(c * whole) for p, c in each)) for each in (before, after))
     _require(expressions.sign(new - old) in (0, 1), "the exact step lowers the objective")
 
@@ -143,8 +149,23 @@ def _factors(layer: Any, model: Model, corpus: Corpus, options: Mapping[str, Any
     return [(p, power) for p, power in pairs if power != 0]
 
 
+def _check_powers(factors: list[Any], whole: int) -> None:
+    sizes = (
+        c
+        * whole
+        * sum(math.log10(r.q) for r in sympy.sympify(p, strict=True).atoms(sympy.Rational))
+        for p, c in factors
+    )
+    if (digits := int(sum(sizes))) > MAX_DIGITS:
+        raise TooLargeError(
+            f"the exact objective has about {digits:,} digits; the limit is {MAX_DIGITS:,}. Use"
+            " weights and pseudo-counts that are small whole numbers or simple fractions"
+        )
+
+
 def _same(what: str, ours: Any, exact: Any) -> None:
-    _require(expressions.sign(ours - exact) == 0, f"{what} is {ours}, but should be {exact}")
+    if expressions.sign(ours - exact) != 0:
+        raise LawError(f"{what} is {cell(ours)}, but should be {cell(exact)}")
 
 
 def _require(holds: Any, message: str) -> None:

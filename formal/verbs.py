@@ -51,6 +51,7 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
     `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
     """
     model, corpus, sentences = _prepared(model, corpus)
+    fixed = model.q.events.conditions(fixed)
     pseudo = objects(np.ravel(np.array(model.pseudo_counts(prior), dtype=object)))
     system, counts = _counts(model, corpus, sentences, also=pseudo)
     if prior is not None:
@@ -107,8 +108,10 @@ def _counts(
             counts[x.used] += _results(system, found[x.used]) * unexpanded.number(c)
         return unexpanded, counts
 
-    many = len(model.q.symbols) > 3 and len(corpus) > 1
-    spread = many and sum(x.size.log10_trees for x in sentences) > 3.5
+    symbols = len(model.q.symbols) if len(corpus) > 1 else 0
+    spread = (symbols > 3 and sum(x.size.log10_trees for x in sentences) > 3.5) or (
+        symbols > 1 and sum(x.size.events for x in sentences) > 150
+    )
     return exactly(apart if spread else together, model, sentences, also=[*also, *corpus.weights])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
+from formal.models.model import by_event
 from formal.models.values import to_float
 
 Floats = NDArray[np.float64]
@@ -78,7 +79,9 @@ def unscaled(model: Model, expected: Expectation) -> Floats:
 def pseudo_counts(model: Model, prior: Any) -> Floats:
     """The prior as one float, or as one for each event."""
     exact = np.asarray(model.pseudo_counts(prior), dtype=object)
-    given = list(map(model.q.events.position, prior)) if isinstance(prior, Mapping) else slice(None)
+    given: Any = slice(None)
+    if isinstance(prior, Mapping):
+        given = list(map(model.q.events.position, by_event(prior)))
     floats = np.zeros(exact.size)
     floats[given] = list(map(to_float, exact.ravel()[given]))
     return floats
@@ -91,6 +94,7 @@ def whole_number(name: str, value: Any) -> int:
     return int(value)
 
 
+@np.errstate(over="ignore")
 def m_step(
     model: M, expected: Expectation, fixed: Iterable[Any] = (), extra: Floats | None = None
 ) -> M:

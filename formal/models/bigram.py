@@ -127,6 +127,11 @@ class Bigram(Model):
             events = [(a, b) for b in rows for a in rows]
         return TreeGrammar(BOUNDARY, (Rule(b, (a, b), (a,) * (a != BOUNDARY)) for a, b in events))
 
+    def generic(self) -> Model:
+        """A plain `Model` has no `UNSEEN`, so a smoothed one lists each of its events."""
+        whole = self.listing(rule.event for rule in self.K.rules)
+        return Model.generic(whole)
+
     def covering(self, corpus: Corpus) -> Self:
         smoothed = self.q.events.prepared(_is_smoothed)
         return self.listing(self.bigrams_of(corpus)[0]) if smoothed else self

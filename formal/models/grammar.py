@@ -67,7 +67,7 @@ class TreeGrammar(Frozen):
         for state in states:
             for event, children in expand(state):
                 rules.append(Rule(state, event, tuple(children)))
-                for child in children:
+                for child in rules[-1].children:
                     if child not in seen:
                         seen.add(child)
                         states.append(child)

@@ -11,11 +11,11 @@ from formal.models.corpus import Corpus
 from formal.models.errors import ImpossibleError, ModelError
 from formal.models.events import Event, Frozen
 from formal.models.grammar import Rule, TreeGrammar, nodes_of
-from formal.models.labels import shorten, show
-from formal.models.rows import read_array, read_table
-from formal.models.table import Array, Parameters, objects
+from formal.models.labels import show
+from formal.models.rows import read_row, read_table
+from formal.models.table import Array, Parameters, Table, objects
 from formal.models.trees import Tree
-from formal.models.values import exact
+from formal.models.values import exact, is_rounded, is_sympy
 
 
 class Model(Frozen, display.Displayed):
@@ -39,7 +39,7 @@ class Model(Frozen, display.Displayed):
         *,
         K: TreeGrammar | None = None,
         pi1: Callable[[Tree], Any] | None = None,
-        length: Callable[[Any], int] = lambda _: 1,
+        length: Callable[[Any], int] | None = None,
     ) -> None:
         own = {"H": H, "K": K, "pi1": pi1, "length": length}
         vars(self).update(q=read_table(by_condition(q), self.row_name), _own=own)
@@ -70,7 +70,7 @@ class Model(Frozen, display.Displayed):
 
     def length(self, x: Any) -> int:
         """The number of predicted events in x, which perplexity divides by."""
-        return int(self._given("length")(x))
+        return 1 if self._own["length"] is None else int(self._own["length"](x))
 
     def tree(self, derivation: Sequence[Rule]) -> Tree:
         """The hidden tree that a derivation of H(x) or K builds."""
@@ -104,14 +104,14 @@ class Model(Frozen, display.Displayed):
 
     def subs(self, values: Mapping[Any, Any]) -> Self:
         """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
-        from formal.models.symbols import substitute
+        from formal.models.symbols import replacements
 
-        known = {symbol.name for symbol in self.q.symbols}
-        if strange := [name for name in values if isinstance(name, str) and name not in known]:
-            raise ModelError(f"the model has no symbol {shorten(repr(strange[0]))}")
-        numbers = {symbol: exact(value) for symbol, value in values.items()}
-        entries = objects(substitute(p, numbers) for p in self.q.exact)
-        return self.with_values(read_array(self.q.events, entries, self.row_name).array)
+        new = replacements(self.q.symbols, values)
+        entries = objects(p.xreplace(new) if is_sympy(p) else p for p in self.q.exact)
+        rounded = any(map(is_rounded, values.values()))
+        rows = map(Table(self.q.events, entries).row, self.q.events.rows)
+        named = zip(map(self.row_name, self.q.events.rows), rows, strict=True)
+        return self.with_values(objects(p for x in named for p in read_row(*x, rounded=rounded)))
 
     def free(self) -> Self:
         """The same model with a symbol for each parameter."""
@@ -120,12 +120,12 @@ class Model(Frozen, display.Displayed):
         return self.with_values(objects(parameter(self.event_name(e)) for e in self.q.events))
 
     def pseudo_counts(self, prior: Any) -> Any:
-        """Exact pseudo-counts: one number for every event, or an array from `{event: count}`."""
+        """Exact pseudo-counts: one number for every event, or an array from a table of them."""
         try:
             if not isinstance(prior, Mapping):
                 return exact(0 if prior is None else prior)
             counts = np.full(len(self.q), Fraction(0), dtype=object)
-            for event, count in prior.items():
+            for event, count in by_event(prior).items():
                 counts[self.q.events.position(event)] = exact(count)
         except ModelError as error:
             raise ModelError(f"prior: {error}") from None
@@ -161,6 +161,15 @@ class Model(Frozen, display.Displayed):
 
     def grids(self) -> list[display.Grid]:
         return self.q.grids()
+
+
+def by_event(table: Mapping[Any, Any]) -> dict[Any, Any]:
+    """`{(a, b): value}`, from that or from `{b: {a: value}}`."""
+    flat = {}
+    for key, value in table.items():
+        nested = isinstance(value, Mapping)
+        flat.update({(a, key): v for a, v in value.items()} if nested else {key: value})
+    return flat
 
 
 def by_condition(q: Mapping[Any, Any]) -> Mapping[Any, Mapping[Any, Any]]:

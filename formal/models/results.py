@@ -45,6 +45,9 @@ class Trellis(Frozen, display.Displayed):
     def __iter__(self) -> Iterator[dict[Any, Any]]:
         return (self[i] for i in range(len(self)))
 
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Trellis) else NotImplemented
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.array, dtype=dtype, copy=copy)
 

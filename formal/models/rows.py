@@ -17,8 +17,8 @@ TOLERANCE = 1e-6
 MANY = 10_000  # a table of more floats than this stays in float64, with the same meaning
 
 
-def read_row(name: str, row: Mapping[Any, Any]) -> list[Any]:
-    """The exact entries of a row. It must sum to 1; with floats, to within `TOLERANCE`."""
+def read_row(name: str, row: Mapping[Any, Any], *, rounded: bool = False) -> list[Any]:
+    """A row's exact entries. It must sum to 1; with floats or `rounded`, within `TOLERANCE`."""
     if not isinstance(row, Mapping):
         raise ModelError(
             f"{name} must map outcomes to probabilities, not be a {type(row).__name__}"
@@ -29,7 +29,7 @@ def read_row(name: str, row: Mapping[Any, Any]) -> list[Any]:
     entries = {key: _entry(name, *distinct[key]) for key in times}
     total = _sum([p if times[key] == 1 else p * times[key] for key, p in entries.items()])
     if total is not None and total != 1:
-        rounded = any(is_rounded(p) for _, p in distinct.values())
+        rounded |= any(is_rounded(p) for _, p in distinct.values())
         if getattr(total, "free_symbols", None) or not (rounded and abs(total - 1) <= TOLERANCE):
             shown = f"{float(total):.10g}" if rounded and not is_sympy(total) else cell(total)
             raise ModelError(f"{name} sums to {shown}, not 1")

@@ -3,14 +3,18 @@
 import ast
 import math
 import operator
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
 
 from formal.models.errors import ModelError
 from formal.models.labels import shorten
+from formal.models.values import exact
 
 MAX_LENGTH, MAX_POWER = 200_000, 1000
+_LAMBDA = "__lambda__"  # a common name for a weight, but a keyword to Python's parser
 _OPERATORS = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -34,6 +38,10 @@ class Parameter(sympy.Symbol):  # type: ignore[misc]
         sides = [rf"\text{{{side.translate(_LATEX)}}}" for side in inner.split("|", 1)]
         return f"{letter}(" + r" \mid ".join(sides).replace(r"\text{}", "") + ")"
 
+    def _eval_subs(self, old: Any, new: Any) -> Any:
+        """`subs` finds the symbol by its name, too."""
+        return new if type(old) is sympy.Symbol and old.name == self.name else None
+
     def _pretty(self, printer: Any) -> Any:
         from sympy.printing.pretty.stringpict import prettyForm
 
@@ -45,15 +53,15 @@ def parameter(name: str) -> Any:
     return Parameter(name, nonnegative=True)
 
 
-def expression(value: Any) -> Any:
-    """A text or sympy expression as an exact entry that is not known to be negative."""
+def expression(value: Any, *, signed: bool = False) -> Any:
+    """A text or sympy expression, exactly. Unless `signed`, it is not known to be negative."""
     result = parse(value) if isinstance(value, str) else value
     if not isinstance(result, sympy.Expr):
         raise ModelError(f"{shorten(str(value))} is not a number")
     if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise ModelError("it is NaN or infinite")
     result = result.xreplace({f: _decimal(f) for f in result.atoms(sympy.Float)})
-    if result.is_negative or (result.is_number and result.is_real is False):
+    if (result.is_negative and not signed) or (result.is_number and result.is_real is False):
         raise ModelError(f"{shorten(str(value))} is negative or not real")
     return result
 
@@ -67,7 +75,8 @@ def parse(text: str) -> Any:
     try:
         if len(text) > MAX_LENGTH:
             raise ValueError
-        return _build(ast.parse(text.strip().replace("−", "-"), mode="eval").body, MAX_POWER)
+        source = re.sub(r"\blambda\b", _LAMBDA, text.strip().replace("−", "-").replace("^", "**"))
+        return _build(ast.parse(source, mode="eval").body, MAX_POWER)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ModelError(
             f"cannot read {shorten(repr(text))}: write a number such as 0.25 or 1/4, or a formula"
@@ -79,7 +88,7 @@ def _build(node: ast.AST, power: int) -> Any:
     """The expression of a syntax tree, in which nested exponents multiply to at most `power`."""
     match node:
         case ast.Name(id=name):
-            return sympy.Symbol(name)
+            return sympy.Symbol("lambda" if name == _LAMBDA else name)
         case ast.Constant(value=int(number) | float(number)) if math.isfinite(number):
             return sympy.Rational(repr(number + 0))
         case ast.BinOp(base, ast.Pow(), ast.Constant(value=int(n))) if 0 < n <= power:
@@ -99,8 +108,22 @@ def constant_sum(row: list[Any]) -> Any:
     return None if total.free_symbols else sympy.simplify(total)
 
 
-def substitute(value: Any, values: dict[Any, Any]) -> Any:
-    """`value` with each symbol replaced that `values` holds, itself or by its name."""
-    given = {s: values.get(s, values.get(s.name)) for s in getattr(value, "free_symbols", ())}
-    known = {s: sympy.sympify(v, strict=True) for s, v in given.items() if v is not None}
-    return value.xreplace(known) if known else value
+def replacements(symbols: Iterable[Any], values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The exact value, of either sign, of each symbol that `values` holds, itself or by name."""
+    names = {symbol.name for symbol in symbols}
+    for key in values:
+        if not (isinstance(key, sympy.Symbol) or key in names):
+            raise ModelError(f"the model has no symbol {shorten(repr(key))}")
+    by_name = {getattr(key, "name", key): value for key, value in values.items()}
+    return {
+        symbol: _value(symbol, values.get(symbol, by_name[symbol.name]))
+        for symbol in symbols
+        if symbol.name in by_name
+    }
+
+
+def _value(symbol: Any, value: Any) -> Any:
+    try:
+        return sympy.sympify(exact(value, signed=True), strict=True)
+    except ModelError as error:
+        raise ModelError(f"the value of {symbol}: {error}") from None

@@ -101,4 +101,5 @@ def _normalised(events: Events, floats: Array) -> Array:
     off = abs(sums - 1) > 2.0**-50
     if not np.count_nonzero(off):
         return floats
-    return floats / np.repeat(np.where(off, sums, 1), events.sizes)
+    rows: Array = floats / np.repeat(np.where(off, sums, 1), events.sizes)
+    return rows

@@ -26,8 +26,8 @@ def is_rounded(value: Any) -> bool:
     return isinstance(value, float | np.floating | Decimal) or getattr(value, "is_Float", False)
 
 
-def exact(value: Any) -> Any:
-    """A `Fraction` or sympy expression that is not negative. A float is the decimal it prints as.
+def exact(value: Any, *, signed: bool = False) -> Any:
+    """A `Fraction` or sympy expression, below 0 only if `signed`. A float is its printed decimal.
 
     >>> exact(0.1), exact("2/6"), exact("1 - p")
     (Fraction(1, 10), Fraction(1, 3), 1 - p)
@@ -37,7 +37,7 @@ def exact(value: Any) -> Any:
     elif isinstance(value, str) or is_sympy(value):
         from formal.models import symbols
 
-        return symbols.expression(value)
+        return symbols.expression(value, signed=signed)
     elif is_rounded(value):
         number = _decimal(str(value))
     elif isinstance(value, Fraction):
@@ -46,7 +46,7 @@ def exact(value: Any) -> Any:
         number = Fraction(int(value.numerator), int(value.denominator))
     else:
         raise ModelError(f"{shorten(repr(value))} is not a number")
-    if number.numerator < 0:
+    if number.numerator < 0 and not signed:
         raise ModelError(f"{shorten(str(value))} is negative")
     return number
 
