@@ -26,7 +26,10 @@ _jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrappe
 
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    return cast(F, _jit(cache=True)(function))
+    try:
+        return cast(F, _jit(cache=True)(function))
+    except RuntimeError:  # numba found no folder that it may write to
+        return cast(F, _jit()(function))
 
 
 def inner(function: F) -> F:

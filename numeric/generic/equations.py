@@ -31,7 +31,8 @@ class Stage(NamedTuple):
             return np.logaddexp.reduceat(weights, self.firsts)
         top = np.nan_to_num(np.maximum.reduceat(weights, self.firsts), neginf=0)
         with np.errstate(divide="ignore"):
-            return top + np.log(np.bincount(self.owner, np.exp(weights - top[self.owner])))
+            logs: Floats = top + np.log(np.bincount(self.owner, np.exp(weights - top[self.owner])))
+        return logs
 
 
 class Equations:

@@ -93,7 +93,7 @@ def _by_event(model: Model, event: Any, log_uses: Floats) -> tuple[Floats, Float
     row = np.searchsorted(events.offsets, event, side="right") - 1
     scales = np.full(len(events.rows), -np.inf)
     np.maximum.at(scales, row, log_uses)
-    scales[scales > -300] = 0  # in range as it is
+    scales[scales > -14] = 0  # in range as it is
     counts = np.bincount(event, np.exp(log_uses - scales[row]), len(events)).astype(float)
     return counts, np.where(scales == -np.inf, 0, scales)
 

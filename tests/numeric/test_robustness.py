@@ -1,0 +1,22 @@
+import numba
+import pytest
+
+from emverify import Model, TreeGrammar, numeric
+from numeric.wide import kernel
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written():
+    scope = {}
+    exec("def twice(x): return 2 * x", scope)  # with no file, numba has no folder for it either
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(cache=True)(scope["twice"])
+    assert kernel(scope["twice"])(2) == 4
+
+
+def test_a_rare_event_of_a_rare_row_keeps_its_share():
+    def H(x):
+        rules = [("s", ("often", "top")), ("s", ("rarely", "top"), ["r"])]
+        return TreeGrammar("s", [*rules, ("r", ("a", "low")), ("r", ("b", "low"))])
+
+    q = {"top": {"often": 1.0, "rarely": 1e-120}, "low": {"a": 1.0, "b": 1e-250}}
+    assert numeric.em_step(Model(q, H), ["x"]).q["b", "low"] / 1e-250 == pytest.approx(1)
