@@ -8,7 +8,7 @@ import numpy as np
 from emverify.checker import notation
 from emverify.checker.cases import Case
 from emverify.checker.diagnosis import Trials, diagnose
-from emverify.checker.expected import NOT_FINITE, NUMERIC, WRONG
+from emverify.checker.expected import MALFORMED, NOT_FINITE, NUMERIC, WRONG
 from emverify.checker.function import SMALL, Trial, Variant
 from emverify.checker.search import Search
 
@@ -30,6 +30,8 @@ class Cause:
 
     def covers(self, failures: Trials) -> bool:
         """Whether these failures can be put down to this cause without a closer look."""
+        if self.regime == "ordinary" and self.trial.symptom == MALFORMED:
+            return True
         same = failures[0].symptom == self.trial.symptom
         both_numeric = {failures[0].symptom, self.trial.symptom} <= set(NUMERIC)
         small = [trial for trial in failures[:4] if trial.case.work <= SMALL]
@@ -52,7 +54,8 @@ def explain(
 ) -> list[Cause]:
     """A cause for each symptom among the trials: one of those `known`, or a new one."""
     causes: list[Cause] = []
-    for symptom in list(dict.fromkeys(trial.symptom for trial in trials if trial.symptom))[:4]:
+    symptoms = dict.fromkeys(trial.symptom for trial in trials if trial.symptom)
+    for symptom in sorted(symptoms, key=lambda symptom: symptom != MALFORMED)[:4]:
         failures, old = [trial for trial in trials if trial.symptom == symptom], known + causes
         cause = next((other for other in old if other.covers(failures)), None)
         if cause is None:

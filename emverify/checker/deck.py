@@ -31,7 +31,9 @@ class Deck:
             drawn.sort(key=lambda pair: pair[1].work)
             if regime == "ordinary":
                 kind = replace(kinds[0], name="one argument changed between calls")
-                drawn += [(kind, other) for _, case in drawn[-2:] for other in _run_of(case, dice)]
+                drawn += [
+                    (kind, other) for _, case in drawn[10::12] for other in _run_of(case, dice)
+                ]
             self.drawn[key] = drawn
         return self.drawn[key]
 

@@ -12,7 +12,7 @@ from emverify.checker.cases import Floats
 Indices = NDArray[np.intp]
 NUMERIC = "wrong value", "not finite", "not zero", "impossible data"
 WRONG, NOT_FINITE, NOT_ZERO, IMPOSSIBLE = NUMERIC
-OPEN_ROW, MALFORMED = "open row", "malformed"
+OPEN_ROW, MALFORMED, DRIFT = "open row", "malformed", "drift"
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Numbers:
     absolute: Any = 0.0
     open_rows: tuple[Indices, ...] = ()
     impossible: bool = False  # then a ValueError is right as well
+    symptom: str = WRONG  # what a wrong value is called: one symptom does not hide another
 
     @property
     def is_degenerate(self) -> bool:
@@ -58,7 +59,7 @@ class Numbers:
         excess = self._excess(got, self.values)
         if (wrong := np.flatnonzero(excess > 1)).size:
             lost = wrong[~np.isfinite(got[wrong])]
-            symptom, entries = (NOT_FINITE, lost) if lost.size else (WRONG, wrong)
+            symptom, entries = (NOT_FINITE, lost) if lost.size else (self.symptom, wrong)
             return Verdict(symptom, np.inf, float(excess.max()), entries)
         for row in self.open_rows:
             slack = self.row_tolerance(row)

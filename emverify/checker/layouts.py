@@ -94,7 +94,8 @@ def _numbers(name: str, shape: tuple[int, ...], value: Any) -> Floats:
         array = np.asarray(None)
     if array.dtype.kind not in "iuf" or array.shape != shape:
         wanted = f"an array of shape {shape}" if shape else "a number"
-        raise MalformedError(f"{name} must be {wanted}, not {_describe(value, array)}")
+        hint = ": it looks transposed" * (array.shape == shape[::-1] != shape)
+        raise MalformedError(f"{name} must be {wanted}, not {_describe(value, array)}{hint}")
     return array.astype(float).ravel()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -115,8 +116,9 @@ def _coverage(report: Report) -> Iterator[str]:
         sizes = ", ".join(f"{size:,} {unit}" for unit, size in largest.items() if size > 1)
         cases, error = sum(c.cases for c in own), max(c.largest_error for c in own)
         lines.append(f"{name}: {cases} cases, up to {sizes}; largest relative error {error:.1e}")
-    kinds = dict.fromkeys(kind for check in passed for kind in check.kinds)
-    lines += [f"Kinds of input: {', '.join(kinds)}"]
+    for family, checks in itertools.groupby(passed, lambda check: check.name.partition("_")[0]):
+        kinds = dict.fromkeys(kind for check in checks for kind in check.kinds)
+        lines.append(f"Kinds of {family} input: {', '.join(kinds)}")
     yield from ["\n".join(["Covered by the checks that passed", *map(_wrap, lines)])] * bool(passed)
 
 

@@ -78,6 +78,7 @@ class EMStep(HMMFunction, StepFunction[HMMCase]):
             yield message, partial(lambda f, case, step: step.after(f(case).flat()), count)
         for message, m_step in step_slips.M_STEPS.items():
             yield message, partial(lambda f, case, _: f(case).flat(), m_step)
+        yield "the end probabilities are never updated", _old_end
         yield "two steps are taken, not one", self._twice
 
     def variants(self, failures: Failures) -> Iterator[Variant]:
@@ -88,3 +89,8 @@ class EMStep(HMMFunction, StepFunction[HMMCase]):
         parts = self.layout(case).nest(list(np.where(np.isnan(step.new), step.old, step.new)))
         next_one = case.parameters._replace(**{name: np.array(p) for name, p in parts.items()})
         return self.answer(Oracle(next_one), case.sentences)
+
+
+def _old_end(case: HMMCase, step: Step) -> Floats:
+    others = len(step.old) - case.model.states * (case.parameters.end is not None)
+    return np.append(step.new[:others], step.old[others:])

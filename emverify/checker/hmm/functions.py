@@ -11,7 +11,7 @@ import numpy as np
 from emverify.checker import likelihood
 from emverify.checker.cases import Floats, Kind
 from emverify.checker.diagnosis import fitted, predicting
-from emverify.checker.expected import BestPath, Numbers
+from emverify.checker.expected import DRIFT, BestPath, Numbers
 from emverify.checker.function import SMALL, Pattern, Trial, Variant
 from emverify.checker.hmm import kinds, slips
 from emverify.checker.hmm.base import Failures, HMMFunction
@@ -34,7 +34,7 @@ class LogLikelihood(HMMFunction):
 
     def patterns(self, failures: Failures) -> Iterator[Pattern]:
         drift = "rounding errors build up over a very long sentence"
-        yield Pattern(drift, lambda t: self._is_endless(t.case) and t.verdict.excess < 100)
+        yield Pattern(drift, lambda t: t.symptom == DRIFT and t.verdict.excess < 100)
         yield from super().patterns(failures)
 
     def _is_endless(self, case: HMMCase) -> bool:
@@ -48,7 +48,9 @@ class LogLikelihood(HMMFunction):
 
     def expect(self, case: HMMCase) -> Numbers:
         numbers = likelihood.expected(case.log_likelihood, case.terms, self.conventions)
-        return replace(numbers, relative=1e-4, absolute=0) if self._is_endless(case) else numbers
+        if self._is_endless(case):
+            return replace(numbers, relative=1e-4, absolute=0, symptom=DRIFT)
+        return numbers
 
     def exact(self, case: HMMCase) -> Sequence[Any] | None:
         return likelihood.closed_form(case.trellises[0].exactly(hmm.likelihood), self.conventions)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +10,12 @@ import numpy as np
 from emverify.checker import notation
 from emverify.checker.cases import Kind
 from emverify.checker.diagnosis import fitted, predicting
-from emverify.checker.expected import NOT_ZERO, WRONG, Expected, Numbers
+from emverify.checker.expected import NOT_ZERO, WRONG, Numbers
 from emverify.checker.function import Function, Pattern, Trial, Variant
 from emverify.checker.layouts import Arrays
 from emverify.checker.metrics.bleu_case import KINDS, BleuCase
 from emverify.checker.metrics.bleu_slips import CONSTANTS, SLIPS
 from emverify.checker.metrics.scored import Scored
-from emverify.checker.running.outcome import Outcome
 
 
 class Bleu(Function[BleuCase]):
@@ -37,14 +35,11 @@ class Bleu(Function[BleuCase]):
     def expect(self, case: BleuCase) -> Numbers:
         score, precision = Scored(case, self.conventions).score(), self.conventions.precision
         relative = precision.rounding(case.order, math.log(score or 1))
-        return Numbers(np.array([score * self.conventions.bleu_scale]), relative, precision.floor)
-
-    def judge(self, case: BleuCase, expected: Expected, outcome: Outcome) -> Trial[BleuCase]:
-        """A score that should be 0 is a symptom of its own, so that it hides no other."""
-        trial = super().judge(case, expected, outcome)
-        if trial.symptom == WRONG and expected.values[0] == 0:
-            return replace(trial, verdict=replace(trial.verdict, symptom=NOT_ZERO))
-        return trial
+        values, symptom = (
+            np.array([score * self.conventions.bleu_scale]),
+            WRONG if score else NOT_ZERO,
+        )
+        return Numbers(values, relative, precision.floor, symptom=symptom)
 
     def exact(self, case: BleuCase) -> list[Any]:
         score, scale = Scored(case, self.conventions).result().score, self.conventions.bleu_scale

@@ -85,6 +85,11 @@ def ordinary(dice: Dice) -> PCFGCase:
     return replace(case, sentences=tuple(dict.fromkeys(case.sentences)))
 
 
+def flat(dice: Dice, *sentences: str) -> PCFGCase:
+    grammar = Grammar({("S", (word,)): dice.between(1, 9) for word in "abc"}, "S")
+    return PCFGCase(grammar, tuple(map(tuple, sentences)))
+
+
 def starved(dice: Dice) -> PCFGCase:
     """A nonterminal that nothing leads to, or that derives no word of the text."""
     case = small(dice)
@@ -186,7 +191,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
     "ordinary": [Kind("positive probabilities", ordinary, 50)],
     "boundary": [
         kind("one word", small, 1, count=4),
-        Kind("one word", lambda dice: Grower(dice, PLAIN).case(1, 1, extra=0), 2),
+        *(kind("no binary rules", flat, *words) for words in (["a", "b"], ["ab"])),
         kind("one nonterminal", sized, 1, 2, 1, 4, 2, count=3),
         Kind("unequal sentences", lambda dice: _ragged(dice, dice.between(2, 4), 6), 8),
         Kind("repeated sentences", repeated, 6),
@@ -219,9 +224,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
     ],
     "extreme": [kind("sentences beyond reach", improbable, n, 1.5) for n in (3, 4, 20)],
 }
-ACYCLIC = CNF | {
-    "ordinary": [*CNF["ordinary"], kind("long, mixed and unary rules", general, count=30)]
-}
+ACYCLIC = CNF | {"ordinary": [*CNF["ordinary"], kind("rules of any shape", general, count=30)]}
 GENERAL = ACYCLIC | {
     "boundary": [
         *CNF["boundary"],

@@ -109,7 +109,7 @@ FAULTS = [
         ("boundary", "finite", "np.log(trans)", "np.maximum(np.log(trans), -700)"),
     ),
     *faults("hmm_log", "hmm_viterbi", ("ordinary", "end probabilities are ignored", "np.log(end) + b", "b")),
-    *faults("hmm_log", "hmm_em_step", ("ordinary", "without the end counts", "onward[:, :-1]", "rows(moves)")),
+    *faults("hmm_log", "hmm_em_step", ("ordinary", "without the end counts", "onward[:, :-1]", "rows(moves)"), ("ordinary", "end probabilities are never updated", "onward[:, -1]", "end")),
     *faults(
         "pcfg_charts", "pcfg_log_likelihood",
         ("ordinary", "best tree alone", "beta[a, i, j] += p * beta[b, i, k] * beta[c, k, j]", "beta[a, i, j] = max(beta[a, i, j], p * beta[b, i, k] * beta[c, k, j])"),
