@@ -1,6 +1,9 @@
 """Share a corpus out between the two passes and between threads, and add up what they find."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,7 @@ MAX_BYTES = 2 * 10**9
 _BATCH = 30_000_000  # worth a thread
 _WIDTH = 100_000  # what the dense pass spends on calling numpy, for each width
 _PAIRS = 300_000  # products β(B) · β(C) that the dense pass can hold in the cache
+_LOCK, _LIMITS = Lock(), list[Any]()
 
 
 def words_of(known: Layout, corpus: Corpus) -> Words:
@@ -118,6 +122,18 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
-def _one_blas_thread() -> Any:
-    """A matrix product's rounding depends on how many threads share it."""
-    return _blas().limit(limits=1, user_api="blas")
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """A matrix product's rounding depends on how many threads share it.
+
+    The setting is the process's, so among calls that overlap the last one restores it.
+    """
+    with _LOCK:
+        _LIMITS.append(_LIMITS[0] if _LIMITS else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _LOCK:
+            limit = _LIMITS.pop()
+            if not _LIMITS:
+                limit.restore_original_limits()

@@ -1,7 +1,9 @@
 import numba
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from emverify import Model, TreeGrammar, numeric
+from numeric.pcfg.sums import _one_blas_thread
 from numeric.wide import kernel
 
 
@@ -20,3 +22,17 @@ def test_a_rare_event_of_a_rare_row_keeps_its_share():
 
     q = {"top": {"often": 1.0, "rarely": 1e-120}, "low": {"a": 1.0, "b": 1e-250}}
     assert numeric.em_step(Model(q, H), ["x"]).q["b", "low"] / 1e-250 == pytest.approx(1)
+
+
+def test_overlapping_calls_give_blas_its_threads_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), _one_blas_thread(), _one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert 1 in threads()
+        second.__exit__(None, None, None)
+        assert threads() == before
