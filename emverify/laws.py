@@ -97,7 +97,7 @@ def numeric_is_formal(model: Model, corpus: Any, **options: Any) -> None:
 def exact_step_never_falls(model: Model, corpus: Any, **options: Any) -> None:
     """p'(c) · Π q'^prior ≥ p(c) · Π q^prior, with no tolerance."""
     corpus = Corpus.of(corpus)
-    model = model.covering(corpus)
+    model = model.covering(corpus, options.get("prior"))
     pair = (model, formal.em_step(model, corpus, **options))
     before, after = (_factors(formal, each, corpus, options) for each in pair)
     whole = math.lcm(*(int(power.denominator) for _, power in before))
@@ -109,7 +109,7 @@ def exact_step_never_falls(model: Model, corpus: Any, **options: Any) -> None:
 def numeric_steps_never_fall(model: Model, corpus: Any, *, steps: int = 8, **options: Any) -> None:
     """At each step, the objective falls by no more than its rounding before and after."""
     corpus = Corpus.of(corpus)
-    model, floor = model.covering(corpus), -math.inf
+    model, floor = model.covering(corpus, options.get("prior")), -math.inf
     for step in range(steps + 1):
         factors = _factors(numeric, model, corpus, options)
         value = math.fsum(float(c) * math.log(p) if p else -math.inf for p, c in factors)
@@ -126,6 +126,7 @@ def rounding_bound(model: Model, corpus: Any, *, prior: Any = None) -> float:
     ε · L in logarithms, where L is the largest |ln| of a sentence or a parameter.
     """
     corpus = Corpus.of(corpus)
+    model = model.covering(corpus, prior)
     counts = numeric.expected_counts(model, corpus).array
     m = counts.sum() + float(np.sum(np.broadcast_to(model.pseudo_counts(prior), len(model.q))))
     m = max(m, m / corpus.float_weights.min())  # a light sentence is rounded like any other

@@ -14,6 +14,7 @@ import sympy
 
 from formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
 from formal.models.corpus import words_of
+from formal.models.model import hidden_in
 from formal.models.table import objects
 from formal.sentences import Forest
 
@@ -29,9 +30,8 @@ def probability(model: Model, events: Iterable[Any]) -> Any:
 
 def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tuple[Any, Any]]:
     """Each hidden tree y of the sentence with p(y) > 0, and p(y); at most `limit` of them."""
-    corpus = Corpus([sentence])
-    model = model.covering(corpus)
-    grammar = model.H(corpus.sentences[0]).trimmed(lambda event: model.q[event] != 0)
+    model, grammar = hidden_in(model, sentence)
+    grammar = grammar.trimmed(lambda event: model.q[event] != 0)
     if limit is None:
         if grammar.is_cyclic:
             raise TooLargeError("there are infinitely many trees: pass limit=… for the smallest")
@@ -116,7 +116,7 @@ def chi(model: Model, sentence: Any) -> Table:
 
 def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> Model:
     """The relative frequencies of the expected counts plus the prior, row by row."""
-    model = model.covering(corpus := Corpus.of(corpus))
+    model = model.covering(corpus := Corpus.of(corpus), prior)
     events, values = model.q.events, model.q.exact.copy()
     counts = expected_counts(model, corpus).array + model.pseudo_counts(prior)
     for b, kept in zip(events.rows, events.among(fixed), strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 from flint import fmpz
 
 from formal.models.errors import TooLargeError
+from formal.models.grammar import MAX_RULES
 from formal.models.table import Array
 
 MAX_DIGITS = 5_000_000  # of a likelihood
@@ -43,6 +44,15 @@ def check_sums(digits: float, *, done: float) -> None:
         raise TooLargeError(
             f"adding up the exact counts takes at least {digits / done:.1e} digits; the limit is"
             f" {MAX_SUMMED:.0e}. {_WAY_FORWARD}"
+        )
+
+
+def check_rules(rules: int, *, done: float) -> None:
+    """Likewise refuse a corpus whose tree grammars will be too large to hold together."""
+    if rules > MAX_RULES / 20 and rules / done > MAX_RULES:
+        raise TooLargeError(
+            f"the sentences' tree grammars have about {rules / done:.1e} rules in all; the limit is"
+            f" {MAX_RULES:,}. Use fewer sentences at a time, or `numeric`"
         )
 
 

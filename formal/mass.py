@@ -10,9 +10,8 @@ from formal.sentences import Forest
 
 def total_mass(model: Model) -> Any:
     """The probability of all finite trees: the inside weight of K's start state."""
-    model = model.listing(rule.event for rule in model.K.rules)
-    x = Forest(model, model.K.trimmed(lambda event: model.q[event] != 0))
-    return exactly(lambda system, values: system.result(x.likelihood(system, values)), model, [x])
+    x = Forest(*model.finite_trees())
+    return exactly(lambda system, values: system.result(x.likelihood(system, values)), x.model, [x])
 
 
 def is_tight(model: Model) -> bool:

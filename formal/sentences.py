@@ -133,6 +133,4 @@ Sentence = Forest | Chain
 
 def sentence(model: Model, x: Any) -> Sentence:
     """Forward-backward serves an HMM's sentence that has a word, and inside-outside all else."""
-    if not isinstance(model, Model):
-        raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
     return Chain(model, x) if isinstance(model, HMM) and words_of(x) else Forest(model, model.H(x))

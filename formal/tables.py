@@ -8,6 +8,7 @@ import numpy as np
 from formal import hmm as recurrences
 from formal import inside_outside
 from formal.models import HMM, Corpus, Model, Trellis
+from formal.models.model import hidden_in
 from formal.models.table import Array, objects
 from formal.numbers.system import System
 from formal.request import exactly
@@ -82,12 +83,10 @@ def outside(model: Model, sentence: Any) -> dict[Any, Any]:
 def _by_state(
     weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any
 ) -> dict[Any, Any]:
-    corpus = Corpus([sentence])
-    model = model.covering(corpus)
-    x = Forest(model, model.H(corpus.sentences[0]))
+    x = Forest(*hidden_in(model, sentence))
 
     def compute(system: System, values: Array) -> dict[Any, Any]:
         found = weights(system, x.grammar, x.weights(system, values))
         return {s: system.result(found[s]) for s in x.grammar.by_state}
 
-    return exactly(compute, model, [x])
+    return exactly(compute, x.model, [x])

@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 import numpy as np
 import sympy
 
-from formal import em
+from formal import em, limits
 from formal.models import HMM, Best, Corpus, Model, Table
+from formal.models.model import check_model
 from formal.models.table import Array, objects
 from formal.numbers.expressions import unexpanded
 from formal.numbers.system import System
 from formal.request import exactly
-from formal.sentences import Sentence
+from formal.sentences import Forest, Sentence
 from formal.sentences import sentence as prepare
 
 M = TypeVar("M", bound=Model)
@@ -50,7 +51,7 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
 
     `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
     """
-    model, corpus, sentences = _prepared(model, corpus)
+    model, corpus, sentences = _prepared(model, corpus, prior)
     fixed = model.q.events.conditions(fixed)
     pseudo = objects(np.ravel(np.array(model.pseudo_counts(prior), dtype=object)))
     system, counts = _counts(model, corpus, sentences, also=pseudo)
@@ -77,10 +78,15 @@ def viterbi(model: Model, sentence: Any) -> Best:
     return exactly(compute, model, [x], tables=False)
 
 
-def _prepared(model: M, corpus: Any) -> tuple[M, Corpus, list[Sentence]]:
+def _prepared(model: M, corpus: Any, prior: Any = None) -> tuple[M, Corpus, list[Sentence]]:
+    check_model(model)
     corpus = Corpus.of(corpus)
-    model = model.covering(corpus) if isinstance(model, Model) else model
-    return model, corpus, [prepare(model, x) for x in corpus]
+    model, sentences, rules = model.covering(corpus, prior), list[Sentence](), 0
+    for x in corpus:
+        sentences.append(found := prepare(model, x))
+        rules += len(found.grammar) if isinstance(found, Forest) else 0
+        limits.check_rules(rules, done=len(sentences) / len(corpus))
+    return model, corpus, sentences
 
 
 def _likelihoods(model: Model, corpus: Corpus) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
-from formal.models.model import by_event
+from formal.models.model import by_event, check_model
 from formal.models.values import to_float
 
 Floats = NDArray[np.float64]
@@ -41,12 +41,6 @@ class Engine(Protocol):
 
     def best(self, model: Any, corpus: Corpus) -> Best:
         """The best hidden information of the corpus's only sentence, which must be possible."""
-
-
-def check_model(model: Any) -> None:
-    """The first argument of every verb."""
-    if not isinstance(model, Model):
-        raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
 
 
 def engine(model: Model) -> Engine:

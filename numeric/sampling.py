@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formal.models import HMM, Model
+from formal.models.model import check_model
 from numeric.derivations import derivations
-from numeric.em import check_model, whole_number
+from numeric.em import whole_number
 
 
 class Sample(NamedTuple):

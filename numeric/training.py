@@ -11,7 +11,8 @@ from typing import Any, Generic
 import numpy as np
 
 from formal.models import Corpus, Model
-from numeric.em import Floats, M, check_model, engine, m_step, pseudo_counts, total, whole_number
+from formal.models.model import check_model
+from numeric.em import Floats, M, engine, m_step, pseudo_counts, total, whole_number
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +65,7 @@ def train(
         raise ValueError(f"tolerance must be a number from 0 up, or None, not {tolerance!r}")
     check_model(model)
     corpus, fixed = Corpus.of(corpus), model.q.events.conditions(fixed)
-    model = model.covering(corpus)
+    model = model.covering(corpus, prior)
     job = _Job(model, corpus, fixed, prior, steps, float(tolerance or 0))
     finished: list[Run[M]] = []
     with _bar(progress, steps) as show:

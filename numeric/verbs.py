@@ -37,7 +37,7 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
     `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
     """
     corpus, expectation = Corpus.of(corpus), engine(model).expectation
-    model = model.covering(corpus)
+    model = model.covering(corpus, prior)
     extra = None if prior is None else pseudo_counts(model, prior)
     return m_step(model, expectation(model, corpus), fixed, extra)
 

@@ -14,7 +14,7 @@ from formal.models.errors import ModelError
 from formal.models.events import Event, Events, numbering
 from formal.models.grammar import Rule, TreeGrammar, check_size
 from formal.models.labels import BOUNDARY, Marker, Word, show
-from formal.models.model import Model
+from formal.models.model import Model, by_event
 from formal.models.rows import read_table
 from formal.models.table import Array, Parameters, objects
 from formal.models.trees import Tree
@@ -129,12 +129,14 @@ class Bigram(Model):
 
     def generic(self) -> Model:
         """A plain `Model` has no `UNSEEN`, so a smoothed one lists each of its events."""
-        whole = self.listing(rule.event for rule in self.K.rules)
-        return Model.generic(whole)
+        return Model.generic(self.finite_trees()[0])
 
-    def covering(self, corpus: Corpus) -> Self:
-        smoothed = self.q.events.prepared(_is_smoothed)
-        return self.listing(self.bigrams_of(corpus)[0]) if smoothed else self
+    def covering(self, corpus: Corpus, prior: Any = None) -> Self:
+        if not self.q.events.prepared(_is_smoothed):
+            return self
+        named = by_event(prior) if isinstance(prior, Mapping) else {}
+        pairs = (event for event in named if isinstance(event, tuple) and len(event) == 2)
+        return self.listing([*self.bigrams_of(corpus)[0], *pairs])
 
     def listing(self, events: Any) -> Self:
         """Each new event takes its share out of `UNSEEN`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from formal.models import display, hmm_input
 from formal.models.corpus import words_of
+from formal.models.errors import ModelError
 from formal.models.events import Event, Events
 from formal.models.grammar import TreeGrammar, check_size
 from formal.models.labels import BOUNDARY, show
@@ -121,6 +122,13 @@ class HMM(Model):
                 yield from self._stops(q)
 
         return TreeGrammar.unfold(("T", BOUNDARY), expand)
+
+    def finite_trees(self) -> tuple[Self, TreeGrammar]:
+        if not self.has_end:
+            raise ModelError(
+                "an open-ended HMM has no total: the sentences of each length sum to 1"
+            )
+        return super().finite_trees()
 
     def _stops(self, q: Any) -> list[Any]:
         """How a sentence ends in state q. An open-ended one just stops, with no event."""

@@ -85,13 +85,19 @@ class Model(Frozen, display.Displayed):
         own = {"H": self.H, "K": None, "pi1": self.pi1, "length": self.length}
         return Model.__new__(Model)._with(q=self.q, _own=own)
 
-    def covering(self, corpus: Corpus) -> Self:
-        """An equal model whose table lists each event of positive probability in `corpus`."""
+    def covering(self, corpus: Corpus, prior: Any = None) -> Self:
+        """An equal model whose table lists each possible event of `corpus`, and of `prior`."""
         return self
 
     def listing(self, events: Iterable[Any]) -> Self:
         """An equal model whose table lists each of these events, if its probability is positive."""
         return self
+
+    def finite_trees(self) -> tuple[Self, TreeGrammar]:
+        """An equal model whose table lists all events, and K without its impossible rules."""
+        K = self.K
+        model = self.listing(rule.event for rule in K.rules)
+        return model, K.trimmed(lambda event: model.q[event] != 0)
 
     def with_values(self, values: Array) -> Self:
         """The same model with other parameters, in the order of `q.events`. They are trusted."""
@@ -161,6 +167,20 @@ class Model(Frozen, display.Displayed):
 
     def grids(self) -> list[display.Grid]:
         return self.q.grids()
+
+
+def check_model(model: Any) -> None:
+    """The first argument of every verb."""
+    if not isinstance(model, Model):
+        raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
+
+
+def hidden_in(model: Model, sentence: Any) -> tuple[Model, TreeGrammar]:
+    """An equal model whose table lists the sentence's events, and H(x)."""
+    check_model(model)
+    corpus = Corpus([sentence])
+    model = model.covering(corpus)
+    return model, model.H(corpus.sentences[0])
 
 
 def by_event(table: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -1,8 +1,11 @@
 """Tables from events to values: expected counts, and the parameters q(a|b)."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,7 @@ from numpy.typing import NDArray
 from formal.models import display
 from formal.models.events import Event, Events, Frozen
 from formal.models.labels import show
-from formal.models.values import exact, to_float
+from formal.models.values import to_float
 
 Array = NDArray[Any]
 
@@ -47,6 +50,11 @@ class Table(Frozen, display.Displayed, Mapping[Event, Any]):
     def __len__(self) -> int:
         return len(self.events)
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Table) and other.events is self.events:
+            return bool(np.array_equal(self.array, other.array))
+        return super().__eq__(other)
+
     def row(self, b: Any) -> dict[Any, Any]:
         """The values of condition `b`, by outcome."""
         return dict(zip(self.events.rows[b], self.array[self.events.span(b)].tolist(), strict=True))
@@ -80,7 +88,7 @@ class Parameters(Table):
         if self.given.dtype == object:
             return self.given
         rows = np.split(self.given, self.events.offsets[1:-1])
-        return objects(p for row in rows for p in divided([exact(p) for p in row.tolist()]))
+        return objects(p for row in rows for p in _decimal_shares(row))
 
     @cached_property
     def symbols(self) -> frozenset[Any]:
@@ -93,6 +101,14 @@ def divided(row: list[Any]) -> list[Any]:
     """The row divided by its sum."""
     total = sum(row, Fraction(0))
     return row if total == 1 else [p / total for p in row]
+
+
+def _decimal_shares(row: Array) -> list[Fraction]:
+    """`divided` for floats, in integers over a common denominator."""
+    ratios = [Decimal(repr(p)).as_integer_ratio() for p in row.tolist()]
+    common = math.lcm(*{bottom for _, bottom in ratios})
+    tops = [top * (common // bottom) for top, bottom in ratios]
+    return list(map(Fraction, tops, repeat(sum(tops))))
 
 
 def _normalised(events: Events, floats: Array) -> Array:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import Corpus, Model, TreeGrammar
+from formal.models import Model, TreeGrammar
+from formal.models.model import hidden_in
 from numeric.em import Floats
 from numeric.generic.inside_outside import Forest
 
@@ -24,15 +25,13 @@ def outside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, floa
 
 def total_mass(model: Model) -> float:
     """The probability of all finite trees: the inside weight of K's start state."""
-    model = model.listing(rule.event for rule in model.K.rules)
-    forest = Forest(model, [model.K.trimmed(lambda event: model.q[event] != 0)])
+    model, grammar = model.finite_trees()
+    forest = Forest(model, [grammar])
     return float(np.exp(forest.inside(forest.log_q(model))[0][0]))
 
 
 def _prepared(model: Model, sentence: Any) -> tuple[TreeGrammar, Forest, Floats]:
-    corpus = Corpus([sentence])
-    model = model.covering(corpus)
-    grammar = model.H(corpus.sentences[0])
+    model, grammar = hidden_in(model, sentence)
     forest = Forest(model, [grammar])
     return grammar, forest, forest.log_q(model)
 

@@ -52,7 +52,7 @@ def test_infinite_counts_are_an_error(layer):
 @both
 def test_a_sum_that_diverges_is_an_error(layer):
     with pytest.raises(ValueError, match="diverges"):
-        layer.total_mass(OPEN_ENDED)  # each length has the mass 1
+        layer.likelihood(Model(OPEN_ENDED.q, lambda _: OPEN_ENDED.K), ())  # 1 for each length
 
 
 @pytest.mark.parametrize(

@@ -60,3 +60,8 @@ def test_a_second_step_with_free_symbols_is_refused():
     step = formal.em_step(HMM.symbolic(2, "a b"), ["a b a"])
     with pytest.raises(TooLargeError, match="closed form"):
         formal.em_step(step, ["a b a"])
+
+
+def test_many_large_forests_are_refused_after_the_first_few():
+    with pytest.raises(TooLargeError, match="rules in all"):
+        formal.em_step(PCFG.from_string("S -> S S [1/2] | 'a' [1/2]"), ["a " * 60] * 1000)

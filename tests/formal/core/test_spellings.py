@@ -91,3 +91,17 @@ def test_tables_of_weights_compare_by_value():
 def test_the_laws_refuse_powers_that_are_too_large():
     with pytest.raises(ValueError, match="small whole numbers"):
         check_laws(genetic_linkage.model.subs({"p": "1/2"}), {"AB": 0.123456789, "ab": 1})
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_prior_for_a_bigram_that_was_never_seen(step):
+    bigram = step(Bigram.from_corpus(["a b"], add_k=1), ["a b"], prior={("a", "b"): 3})
+    assert float(bigram.q["a", "b"]) == 0.75
+
+
+@pytest.mark.parametrize("layer", [formal, numeric])
+def test_errors_name_the_cause(layer):
+    with pytest.raises(ModelError, match="open-ended"):
+        layer.total_mass(OPEN_ENDED)
+    with pytest.raises(TypeError, match="must be a model"):
+        layer.inside([0], OPEN_ENDED)
