@@ -1,8 +1,6 @@
 """BLEU and perplexity."""
 
 import random
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import accumulate
@@ -17,7 +15,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
 from torchmetrics.functional.text import perplexity
 
-from benchmarks.timing import Row, race
+from benchmarks.timing import Row, python, race
 from emverify import formal, numeric
 from numeric.metrics import tokens
 
@@ -133,17 +131,12 @@ def interface_rows(name: str, streams: Streams) -> Iterator[Row]:
 
 
 def command_row(name: str, streams: Streams) -> Row:
-    def command(*arguments):
-        return lambda: subprocess.run(
-            [sys.executable, "-m", *arguments], check=True, capture_output=True
-        )
-
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{k}.txt") for k in range(len(streams))]
         for path, lines in zip(paths, streams, strict=True):
             path.write_text("\n".join(lines) + "\n", "utf-8")
-        ours = command("emverify", "bleu", *paths)
-        theirs = command("sacrebleu", *paths[1:], "-i", paths[0])
+        ours = python("-m", "emverify", "bleu", *paths)
+        theirs = python("-m", "sacrebleu", *paths[1:], "-i", paths[0])
         note = "both import sacrebleu"
         return race(f"`emverify bleu`, {name}, cold", ours, "sacrebleu", theirs, goal=2, note=note)
 

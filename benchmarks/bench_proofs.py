@@ -1,19 +1,16 @@
 """Proofs"""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import sympy
 
-from benchmarks.timing import Row, race, seconds
+from benchmarks.timing import Row, python, race, seconds
 from emverify import HMM, formal, proofs
 
 
 def command(*arguments: str) -> float:
-    call = [sys.executable, "-m", "emverify", "prove", *arguments]
-    return seconds(lambda: subprocess.run(call, check=True, capture_output=True), budget=2)
+    return seconds(python("-m", "emverify", "prove", *arguments), budget=2)
 
 
 def zero_test(states: int, sentence: str) -> Row:

@@ -1,5 +1,8 @@
 """Time ours and a peer in the same run, and report the ratio."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +30,15 @@ def seconds(call: Callable[[], object], *, budget: float = 0.5) -> float:
     return min(times)
 
 
-def race(task, ours, peer="", theirs=None, *, goal=None, note="") -> Row:
+def python(*arguments: object, **environment: str) -> Callable[[], object]:
+    """A call that runs Python with these arguments as a new process."""
+    command = [sys.executable, *map(str, arguments)]
+    return lambda: subprocess.run(
+        command, check=True, capture_output=True, env=os.environ | environment
+    )
+
+
+def race(task, ours, peer="", theirs=None, *, goal=None, note="", budget=0.5) -> Row:
     """Warm ours up, then time both calls."""
     ours()
-    return Row(task, seconds(ours), peer, theirs and seconds(theirs), goal, note)
+    return Row(task, seconds(ours, budget=budget), peer, theirs and seconds(theirs), goal, note)

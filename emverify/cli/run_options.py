@@ -52,7 +52,10 @@ def check_output(option: str, path: Path | None, *others: Path | None) -> None:
     if path is None:
         return
     check_writable(path)
-    for other in filter(None, others):
+    redirected = [
+        stream for stream in map(Path, ["/dev/stdout", "/dev/stderr"]) if stream.is_file()
+    ]
+    for other in filter(None, [*others, *redirected]):
         if os.path.realpath(path) == os.path.realpath(other) or _same_file(path, other):
             raise ValueError(f"{option} would overwrite {other}: choose another name")
 

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -172,3 +173,23 @@ def test_a_corpus_of_another_run_is_a_wrong_input(run):
     assert "(line 3 of corpus.txt) has the word 5" in run("audit trace.npz corpus.txt", 2)
     assert "not a word number" in run("audit trace.npz text", 2)
     assert "archive" in run("audit corpus.txt trace.npz", 2)
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="the system has no /dev/stdout")
+def test_out_does_not_replace_the_file_that_output_is_appended_to(tmp_path):
+    log, corpus = tmp_path / "log", tmp_path / "corpus"
+    log.write_text("kept\n")
+    corpus.write_text("a b\n")
+    command = [
+        sys.executable,
+        "-m",
+        "emverify",
+        "train",
+        corpus,
+        "--bigram",
+        "--out",
+        "/dev/stdout",
+    ]
+    with log.open("a") as file:
+        assert subprocess.run(command, stdout=file, stderr=subprocess.DEVNULL).returncode == 2
+    assert log.read_text() == "kept\n"
