@@ -77,16 +77,22 @@ def _investigate(search: Search, regime: str, failures: Trials, shrink: bool) ->
 def _diagnosis(
     search: Search, regime: str, smallest: Trial[Any], failures: Trials
 ) -> Variant | None:
-    """It must hold of the failures, of fresh cases of the first one's kind, and of the passes."""
+    """It must hold of the failures, of fresh cases of the first one's kind, and of the passes.
+
+    Ordinary sentences are all of one length, so uneven corpora join the fresh cases.
+    """
     first, dice = failures[0], search.deck.dice(search.function, f"fresh {regime}")
     cases = (search.history[first].make(dice) for _ in range(8 if first.case.work <= SMALL else 1))
+    boundary = search.deck.cases(search.function, "boundary")
+    uneven = (case for kind, case in boundary if kind.name.startswith(("unequal", "repeated")))
     fresh = list(search.attempts(cases, regime))
+    fresh += search.attempts(uneven, "boundary") if regime == "ordinary" else ()
     others = [*(trial for trial in fresh if trial.symptom == first.symptom), *failures[1:]]
     if not others:
         return None
     passes = [trial for trial in (*fresh, *search.history) if not trial.symptom]
-    varied = (case for _, case in search.deck.cases(search.function, "boundary")[::-3])
-    more = search.attempts((case for case in varied if case.work <= SMALL), "boundary")
+    varied = (case for _, case in boundary[::-3] if case.work <= SMALL)
+    more = search.attempts(varied, "boundary")
     return diagnose(search.function, [smallest, first, *others], passes, more)
 
 

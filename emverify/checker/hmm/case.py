@@ -63,8 +63,13 @@ class HMMCase:
         return min(trellis.log_likelihood for trellis in self.trellises)
 
     @property
+    def gap(self) -> float:
+        return max(trellis.gap for trellis in self.trellises)
+
+    @property
     def depth(self) -> float:
-        return max(trellis.depth for trellis in self.trellises)
+        """ln of the range of numbers that the textbook's scaled algorithm needs."""
+        return max(self.gap, *(trellis.spread for trellis in self.trellises))
 
     @cached_property
     def length(self) -> int:

@@ -54,7 +54,7 @@ class EMStep(HMMFunction, StepFunction[HMMCase]):
         if (step := self.step(case)) is None:
             return None
         precision = self.conventions.precision
-        numbers = step.expected(partial(self.rounding, case), precision.underflow(case.depth))
+        numbers = step.expected(partial(self.rounding, case), precision.underflow(case.gap))
         if case.parameters.end is not None:  # it may be computed as 1 − Σ trans
             numbers.absolute[-case.model.states :] += precision.rounding(case.model.states, 0) / 16
         return numbers

@@ -77,7 +77,7 @@ class Posteriors(HMMFunction):
             return None
         values = case.trellises[0].posteriors.ravel()
         relative = self.rounding(case, np.log(np.where(values > 0, values, 1)))
-        return Numbers(values, relative, self.conventions.precision.underflow(case.depth))
+        return Numbers(values, relative, self.conventions.precision.underflow(case.gap))
 
     def exact(self, case: HMMCase) -> Sequence[Any] | None:
         found = case.trellises[0].exactly(hmm.uses)

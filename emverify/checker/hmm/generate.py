@@ -84,11 +84,11 @@ def tiny(dice: Dice) -> HMMCase:
     return with_samples(dice, _sprinkle(dice, hmm, dice.tiny()))
 
 
-def rare(dice: Dice, scale: float = 0) -> HMMCase:
-    """One word, or one state, is tiny wherever it occurs."""
-    hmm, scale = model(dice), scale or dice.tiny()
+def rare(dice: Dice, word: bool, share: float = 0) -> HMMCase:
+    """One word, or else one state, is tiny wherever it occurs: by `share` of the decades."""
+    hmm, scale = model(dice), 10.0 ** -int(share * dice.decades) if share else dice.tiny()
     text = with_text(dice, hmm).sentences
-    if dice.chance(0.6):
+    if word:
         hmm.emit[:, text[0][-1]] *= scale
     else:
         state = dice.between(0, hmm.states - 1)
@@ -148,11 +148,11 @@ def ragged(dice: Dice, count: int, longest: int) -> HMMCase:
     return sized(dice, *[dice.between(1, longest) for _ in range(count)], states=dice.between(2, 3))
 
 
-def long(dice: Dice, length: int) -> HMMCase:
+def long(dice: Dice, *lengths: int) -> HMMCase:
     """States that persist, so that what is known of one word bears on words far from it."""
-    hmm = model(dice, 2 if length > 1000 else 3, dice.between(3, 6))
+    hmm = model(dice, 2 if lengths[0] > 1000 else 3, dice.between(3, 6))
     hmm.trans[:, : hmm.states] += dice.pick((0, 20, 200)) * np.eye(hmm.states)
-    return with_text(dice, hmm, length)
+    return with_text(dice, hmm, *lengths)
 
 
 def wide(dice: Dice, states: int, words: int, *lengths: int) -> HMMCase:
@@ -179,13 +179,13 @@ def forbidden(dice: Dice, table: str, flipped: bool, length: int = 1) -> HMMCase
     start, trans, emit = np.ones(2), np.ones((2, 2 + dice.end)), np.ones((2, 2))
     emit[0, 0] = 10.0 ** -int(0.9 * dice.decades)
     if table == "emit":
-        emit[1, 0] = 0
+        emit[1, 1] = trans[0, 1] = trans[1, 0] = 0
     elif table == "end" and dice.end:
         trans[1, 2] = 0
     else:
         start[1] = trans[0, 1] = 0
         trans[1, 0] = table == "start"
-    words = (1,) * (table == "trans") + (0,) * length
+    words = (1,) * (table in ("trans", "emit")) + (0,) * length
     order = [1, 0] if flipped else [0, 1]
     return HMMCase(Model(start, trans, emit).restricted(order, [0, 1]), (words,))
 
@@ -220,7 +220,7 @@ def improbable(dice: Dice) -> HMMCase:
     """A few rare words, whose product underflows as that of a long sentence does."""
     hmm = model(dice, 2, 2)
     hmm.emit[:, 1] *= 10.0 ** -(dice.decades // 5)
-    return HMMCase(hmm, (tuple(dice.shuffled([0] + [1] * 9)),))
+    return HMMCase(hmm, (tuple(dice.shuffled([0] + [1] * 9)), (0, 0)))
 
 
 def settled(dice: Dice) -> HMMCase:

@@ -28,7 +28,8 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         Kind("fixed points", make.settled, 8),
         Kind("repeated sentences", make.lookalikes),
         Kind("tiny probabilities", make.tiny, 50),
-        Kind("tiny probabilities", make.rare, 40),
+        *(kind("tiny probabilities", make.rare, word, count=20) for word in (True, False)),
+        *(kind("tiny probabilities", make.rare, word, 0.9, count=3) for word in (True, False)),
     ],
     "large": [
         kind("improbable sentences", make.improbable, count=2),
@@ -53,9 +54,14 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         kind("many states", make.wide, 18, 30, 1030),
         kind("long and short sentences together", make.sized, 3, 700, 1, 45),
         kind("long and short sentences together", make.sized, 150, 150, 20),
+        kind("long and short sentences together", make.long, 2200, 9),
+        kind("long and short sentences together", make.sized, *[3, 5] * 12, 260),
         kind("long impossible sentences", make.impossible, 600),
         *(kind("many sentences", make.ragged, count, 8) for count in (8, 11, 16, 17, 33, 64, 101)),
         *(kind("many sentences", make.ragged, count, 3) for count in (270, 1100)),
+        kind("many sentences", make.ragged, 4200, 2),
+        kind("many sentences", make.wide, 10, 12, *[4, 7, 2] * 7),
+        kind("many states", make.wide, 36, 300, 70),
         kind("many sentences", make.ragged, 10_100, 3, count=0),
         kind("many sentences", make.repeated, 300),
         *(kind("many states", make.wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
@@ -70,7 +76,7 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         ),
         *(
             kind("unreachable states", make.forbidden, *bar, n)
-            for bar in BARS[:4]
+            for bar in BARS[:6]
             for n in (4, 500)
         ),
         kind("states that come back", make.comeback, 0.4, 2),
@@ -84,8 +90,8 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         ),
         kind("states beyond reach", make.comeback, 1.5, 9),
         kind("states beyond reach", make.rescued, 1.5, count=4),
-        *(kind("states beyond reach", make.forbidden, *bar, 4) for bar in BARS[:4]),
-        Kind("the smallest numbers", lambda d: make.rare(d, 10.0 ** -int(d.decades * 1.22)), 4),
+        *(kind("states beyond reach", make.forbidden, *bar, 4) for bar in BARS[:6]),
+        *(kind("the smallest numbers", make.rare, word, 1.22, count=2) for word in (True, False)),
     ],
 }
 SINGLE = KINDS | {"extreme": [*KINDS["extreme"], Kind("very long sentences", make.endless)]}

@@ -50,7 +50,7 @@ class Oracle:
 
     @cached_property
     def depth_bound(self) -> float:
-        """A bound on any `Trellis.depth`. Only a model without small entries has a useful one."""
+        """A bound on `spread` and `gap`. Only a model without small entries has a useful one."""
         p = self.parameters
         least = min(p.start.min(), p.trans.min(), p.stop.min()) * p.emit.min()
         return -3 * math.log(least) if least else math.inf
@@ -128,12 +128,13 @@ class Trellis:
         return _largest(self._scales - least)
 
     @cached_property
-    def depth(self) -> float:
-        """The same with a backward pass, whose scaled weights must overlap the forward ones."""
+    def gap(self) -> float:
+        """−ln of the least overlap of the scaled forward and backward weights. What underflows
+        in either pass is magnified by this much in a posterior."""
         if self.oracle.depth_bound < SHALLOW:
             return self.oracle.depth_bound
         ahead = np.logaddexp.reduce(self.log_backward, axis=1)
-        return max(self.spread, _largest(self._scales[:-1] + ahead - self.log_likelihood))
+        return _largest(self._scales[:-1] + ahead - self.log_likelihood)
 
     @property
     def _scales(self) -> Floats:

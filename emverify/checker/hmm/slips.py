@@ -218,7 +218,7 @@ PATTERNS = [
 
 def _comes_back(case: HMMCase) -> bool:
     """Whether a state with under a millionth of the forward or backward weight is likely."""
-    return any(
+    return bool(case.parameters.start.all()) and any(
         (
             (np.minimum(_shares(t.log_forward), _shares(t.log_backward)) < 1e-6)
             & (t.posteriors > 0.1)

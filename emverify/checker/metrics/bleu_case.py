@@ -189,6 +189,7 @@ KINDS: dict[str, list[Kind[BleuCase]]] = {
             kind("many sentences", corpus, count, (3, 8))
             for count in (9, 17, 33, 70, 130, 300, 1100)
         ),
+        kind("many sentences", corpus, 4200, (3, 4)),
         kind("many sentences", corpus, 10_100, (3, 8), count=0),
         *(kind("many word types", varied, count) for count in (300, 3000)),
         *(kind("many references", last_reference, count, count=2) for count in (5, 9, 17, 40)),

@@ -109,7 +109,10 @@ KINDS: dict[str, list[Kind[Tokens]]] = {
             for n in (17, 33, 64, 130, 256, 520, 1100, 5200, 20_000, 70_000)
         ),
         kind("long and short sentences together", tokens, 3, 2100, 1, 45),
-        *(kind("many sentences", _ragged, n) for n in (8, 9, 17, 33, 64, 70, 130, 300, 1100, 5200)),
+        *(
+            kind("many sentences", _ragged, n)
+            for n in (8, 9, 17, 33, 64, 70, 130, 300, 1100, 10_100)
+        ),
         Kind("long impossible sentences", lambda dice: tokens(dice, 1500, special=0.0)),
     ],
     "extreme": [

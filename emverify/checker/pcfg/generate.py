@@ -116,7 +116,16 @@ def improbable(dice: Dice, length: int, share: float) -> PCFGCase:
     case = Grower(dice, (PLAIN[0][:2], PLAIN[1][:2]), 1).case(length, extra=0, most=2)
     rare = float(f"1e-{max(round(share * dice.decades / length), 1)}")
     words = {rule: rare for rule in case.grammar.weights if len(rule[1]) == 1}
-    return _changed(case, words | {(left, ("z",)): 1 for left in case.grammar.totals})
+    case = _changed(case, words | {(left, ("z",)): 1 for left in case.grammar.totals})
+    return replace(case, sentences=(*case.sentences, ("z", "z")))
+
+
+def faint(dice: Dice, share: float) -> PCFGCase:
+    """A nonterminal with tiny counts, since only a tiny rule leads to it."""
+    case = small(dice, 2, 3)
+    rules: list[Rule] = [("X", (word,)) for word in (*case.sentences[0], "z")]
+    entry = {(case.grammar.start, ("X", "X")): 10.0 ** -int(share * dice.decades)}
+    return _changed(case, dict.fromkeys(rules, 1.0) | entry)
 
 
 def overshadowed(dice: Dice, length: int, share: float) -> PCFGCase:
@@ -128,7 +137,7 @@ def overshadowed(dice: Dice, length: int, share: float) -> PCFGCase:
 
 def sized(dice: Dice, symbols: int, words: int, branching: int, *lengths: int) -> PCFGCase:
     """Each nonterminal has every word, and so every span has many parses."""
-    names = PLAIN[0][:symbols], PLAIN[1][:words]
+    names = tuple("SABCDEFGHI")[:symbols], PLAIN[1][:words]
     rights: dict[str, list[tuple[str, ...]]] = {a: [(w,) for w in names[1]] for a in names[0]}
     return Grower(dice, names, branching, 0, rights).case(*lengths, extra=symbols // 2)
 
@@ -200,6 +209,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         Kind("impossible data", impossible, 20),
         Kind("ties", lambda dice: small(dice, most=1), 6),
         Kind("tiny probabilities", lambda dice: _sprinkled(dice, dice.tiny()), 30),
+        *(kind("tiny probabilities", faint, share) for share in (0.1, 0.9)),
         *(kind("tiny probabilities", overshadowed, 3, share) for share in (0.1, 0.9)),
         *(kind("tiny probabilities", improbable, 3, share) for share in (0.06, 0.2, 0.5, 0.9)),
         *(Kind("awkward names", partial(small, names=names), 5) for names in AWKWARD),
@@ -208,6 +218,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         *(kind("long sentences", sized, 3, 3, 2, length) for length in (7, 8, 9, 11, 13, 17)),
         *(kind("long sentences", sized, 2, 3, 1, length) for length in (22, 33)),
         kind("long sentences", sized, 1, 2, 1, 52),
+        kind("long sentences", sized, 10, 4, 2, 16),
         kind("long sentences", sized, 2, 2, 2, 65, count=0),
         *(kind("long sentences", chain, length) for length in (31, 41, 66)),
         *(kind("long sentences", chain, length, count=0) for length in (101, 130)),
