@@ -150,6 +150,8 @@ def _snapshot(x: Any) -> Any:
     if isinstance(x, (str, tuple, list)):
         return tuple(x) if isinstance(x, list) else x
     if hasattr(x, "__array__") and np.ndim(x):
+        if np.ma.is_masked(x):
+            raise ValueError("a sentence has masked words: drop the padding with x.compressed()")
         return np.asarray(x).copy()
     return tuple(x) if isinstance(x, Iterator) else x
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any, Self
 
 from formal.models import display, pcfg_syntax
@@ -43,6 +44,9 @@ class PCFG(Model):
         }
         rows: dict[Any, dict[Any, Any]] = defaultdict(dict)
         for (left, right), p in rules.items():
+            if marked[right] in rows[left]:
+                twice = pcfg_syntax.write_rule((marked[right], left))
+                raise ModelError(f"the rule {twice} is there twice")
             rows[left][marked[right]] = p
         self._set(dict(rows), start, self.row_name)
 
@@ -157,5 +161,8 @@ class PCFG(Model):
 
     def to_string(self) -> str:
         """The grammar in the syntax that `from_string` reads."""
+        for event in filterfalse(pcfg_syntax.can_write, self.q):
+            rule = shorten(pcfg_syntax.write_rule(event))
+            raise ModelError(f"the syntax cannot hold a label of the rule {rule}: use `save`")
         lines = [f"{pcfg_syntax.write_rule(e)} [{p}]" for e, p in self.q.items()]
         return "\n".join([f"%start {self.start}"] * (self.start != self.nonterminals[0]) + lines)

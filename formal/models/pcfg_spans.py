@@ -6,15 +6,26 @@ A set of positions is an integer with a bit for each.
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 from typing import Any
 
 from formal.models.events import Event, Events
 from formal.models.grammar import TreeGrammar, check_size
-from formal.models.labels import Word
+from formal.models.labels import Word, show
 
 Item = tuple[int, int, int]  # where a rule starts, its number, and how many symbols are read
+
+
+@dataclass(frozen=True, slots=True)
+class Rest:
+    """The end of a long right side. A bare tuple could be the name of a nonterminal."""
+
+    symbols: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        return show(self.symbols)
 
 
 def span_grammar(events: Events, start: Any, words: tuple[Any, ...]) -> TreeGrammar:
@@ -40,12 +51,12 @@ def span_grammar(events: Events, start: Any, words: tuple[Any, ...]) -> TreeGram
             if reach(rest, k) >> j & 1:
                 second = symbols[places[1]], k + places[1] - places[0] - 1
                 last = j - (len(symbols) - 1 - places[1])
-                yield (first, i, k), (*second, last) if len(places) == 2 else (rest, k, j)
+                yield (first, i, k), (*second, last) if len(places) == 2 else (Rest(rest), k, j)
 
     def expand(state: Any) -> list[Any]:
         symbol, i, j = state
-        if symbol not in events.rows:
-            return [(None, children) for children in splits(symbol, i, j)]
+        if isinstance(symbol, Rest):
+            return [(None, children) for children in splits(symbol.symbols, i, j)]
         rules = (event for event, ends in covering(symbol, i) if ends >> j & 1)
         return [(event, children) for event in rules for children in splits(event[0], i, j)]
 

@@ -113,6 +113,14 @@ def write_rule(event: Event) -> str:
     return " ".join([_name(left), "->", *map(_name, right)])
 
 
+def can_write(event: Event) -> bool:
+    """Whether the rule's text is read back as the same rule."""
+    try:
+        return read_rule(write_rule(event)) == event
+    except ModelError:
+        return False
+
+
 def _name(symbol: Any) -> str:
     text = str(symbol.text if isinstance(symbol, Word) else symbol)
     if not text.isprintable():

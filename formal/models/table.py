@@ -90,6 +90,11 @@ class Parameters(Table):
         rows = np.split(self.given, self.events.offsets[1:-1])
         return objects(p for row in rows for p in _decimal_shares(row))
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Parameters) and other.array.dtype != self.array.dtype:
+            return Table(self.events, self.exact) == Table(other.events, other.exact)
+        return super().__eq__(other)
+
     @cached_property
     def symbols(self) -> frozenset[Any]:
         """The free symbols of the entries."""

@@ -3,10 +3,22 @@
 import pickle
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 
-from emverify import HMM, PCFG, Bigram, Model, ModelError, TreeGrammar, check_laws, formal, numeric
+from emverify import (
+    HMM,
+    PCFG,
+    Bigram,
+    Model,
+    ModelError,
+    TreeGrammar,
+    Word,
+    check_laws,
+    formal,
+    numeric,
+)
 from examples import genetic_linkage
 from tests.known import OPEN_ENDED
 
@@ -105,3 +117,33 @@ def test_errors_name_the_cause(layer):
         layer.total_mass(OPEN_ENDED)
     with pytest.raises(TypeError, match="must be a model"):
         layer.inside([0], OPEN_ENDED)
+
+
+@pytest.mark.parametrize("layer", [formal, numeric])
+def test_a_nonterminal_may_be_named_like_the_end_of_a_rule(layer):
+    pair = ("A", "A")
+    rules = {("S", ("A", *pair)): 0.5, ("S", (pair,)): 0.5, ("A", ("a",)): 1, (pair, ("b",)): 1}
+    assert float(layer.likelihood(PCFG(rules), "a a a")) == pytest.approx(0.5)
+
+
+def test_a_rule_in_two_spellings_is_there_twice():
+    with pytest.raises(ModelError, match="twice"):
+        PCFG({("S", ("a",)): 1, ("S", (Word("a"),)): 0, ("S", ("b",)): 1})
+
+
+def test_masked_padding_is_not_scored():
+    with pytest.raises(ValueError, match="masked"):
+        numeric.log_likelihood(OPEN_ENDED, np.ma.masked_equal([[0, 1], [1, 2]], 2))
+
+
+def test_a_float_equals_the_decimal_that_it_prints_as():
+    floats, exact = (HMM.from_arrays([1], [[1]], [row]) for row in ([0.1, 0.9], ["0.1", "0.9"]))
+    assert floats == exact != HMM.from_arrays([1], [[1]], [[0.2, 0.8]])
+    with pytest.raises(AttributeError, match="immutable"):
+        del floats.q
+
+
+@pytest.mark.parametrize("label", ["''", "#", "a b", 0])
+def test_a_grammar_is_never_written_as_another(label):
+    with pytest.raises(ModelError, match="cannot hold a label"):
+        PCFG({("S", (label,)): 1, (label, ("a",)): 1}).to_string()
