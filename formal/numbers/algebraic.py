@@ -15,6 +15,7 @@ from formal.numbers.system import System
 MAX_DEGREE = 32  # of the field that holds all the roots of one request
 MAX_DIGITS, MAX_FIELD_DIGITS = 20_000, 3000  # of a number, and of a root's polynomial, in all
 MAX_NAMED_DIGITS = 250  # of a coefficient in a CRootOf, which sympy converts to a float
+MAX_CANCELLED = 60  # digits. By default sympy evaluates with at most 100, and says nothing
 
 Root = tuple[Field, Any, Any]  # as `Field.roots` gives it
 
@@ -98,9 +99,24 @@ class Algebraic(System):
         return self._extend(self._roots([-base, *[self.zero] * (n - 1), self.one])[-1], value)
 
     def result(self, x: Any) -> Any:
+        """A sum over the basis, or 1 over such a sum if sympy could not evaluate the first."""
+        total, lost = self._written(x)
+        if lost <= MAX_CANCELLED:
+            return total
+        inverse, lost_there = self._written(self.one / x)
+        _check(min(lost, lost_there), MAX_CANCELLED, "digits that cancel")
+        return 1 / inverse
+
+    def _written(self, x: Any) -> tuple[Any, float]:
+        """x as a sum over the basis, and the digits that cancel in it."""
         weights = (self.to_basis * self.field.columns([x.polynomial])).entries()
-        terms = zip(weights, self.basis, strict=True)
-        return sympy.Add(*(sympy.Rational(int(c.p), int(c.q)) * name for c, (_, name) in terms))
+        terms = [(c, y, name) for c, (y, name) in zip(weights, self.basis, strict=True) if c]
+        total = sympy.Add(*(sympy.Rational(int(c.p), int(c.q)) * name for c, _, name in terms))
+        sizes = [self._log10(y.polynomial * c) for c, y, _ in terms]
+        return total, max(sizes) - self._log10(x.polynomial) if sizes else 0
+
+    def _log10(self, polynomial: Any) -> float:
+        return float(abs(self.field.rough(polynomial)).log()) / math.log(10)
 
     def sign(self, x: Any) -> int:
         return self.field.sign(x.polynomial)

@@ -31,11 +31,13 @@ class Field:
                 ball = reduce(lambda y, c: y * self.thetas[bits] + c, x.coeffs()[::-1], arb(0))
             yield ball
 
+    def rough(self, x: Any) -> Any:
+        """x to a few bits. Only the polynomial 0 is the number 0, so this always ends."""
+        return next(b for b in self.balls(x) if x.is_zero() or b.rel_accuracy_bits() > 4)
+
     def sign(self, x: Any) -> int:
-        """1, 0 or −1. Only the polynomial 0 is the number 0, so this always ends."""
-        if x.is_zero():
-            return 0
-        return next(1 if ball > 0 else -1 for ball in self.balls(x) if not ball.contains(0))
+        """1, 0 or −1."""
+        return 0 if x.is_zero() else 1 if self.rough(x) > 0 else -1
 
     def conjugate(self, x: Any, least: Any) -> int:
         """Which real root of its irreducible polynomial `least` x is, from the smallest up."""

@@ -48,3 +48,11 @@ def test_irrational_entries(p):
     hmm = HMM.from_arrays([p, 1 - p], [[1 - p, p], ["1/3", "2/3"]], [[0.5, 0.5], [0.1, 0.9]])
     laws.numeric_is_formal(hmm, [[0, 1, 1]])
     assert formal.viterbi(hmm, [0, 1, 1]).hidden == numeric.viterbi(hmm, [0, 1, 1]).hidden
+
+
+def test_a_result_is_written_so_that_float_gets_it_right():
+    text = "S -> 'a' E S [1/2] | 'a' [1/2]\nE -> {} [1/4] | 'b' [1/2] | [1/4]"
+    grammar, x = PCFG.from_string(text.format("E E")), "a " * 200
+    assert float(formal.likelihood(grammar, x)) / numeric.likelihood(grammar, x) == pytest.approx(1)
+    grammar = PCFG.from_string(text.format("E E E"))
+    assert float(formal.likelihood(grammar, x)) / numeric.likelihood(grammar, x) == pytest.approx(1)
