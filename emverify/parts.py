@@ -12,9 +12,10 @@ PARTS = ("start", "trans", "emit")
 
 def conditions(model: Model, names: Iterable[Any]) -> list[Any]:
     """The conditions that `names` stand for. A condition stands for itself."""
-    return [
-        b for name in ([names] if isinstance(names, str) else names) for b in _rows(model, name)
-    ]
+    if isinstance(names, tuple) and names in list(model.q.events.rows):
+        return [names]
+    listed = [names] if isinstance(names, str) else () if names is None else names
+    return [b for name in listed for b in _rows(model, name)]
 
 
 def _rows(model: Model, name: Any) -> list[Any]:
@@ -33,7 +34,7 @@ def by_event(model: Model, prior: Any) -> Any:
         return prior
     counts = {}
     for key, count in prior.items():
-        if not isinstance(key, str):
+        if not isinstance(key, str) or isinstance(count, Mapping):
             counts[key] = count
         elif isinstance(model, HMM):
             counts |= _spread(model, key, count)

@@ -66,7 +66,7 @@ def pcfgs(draw: st.DrawFn, *, general: bool = True, polynomial: bool = False) ->
         others = st.lists(symbols | words | st.just("E"), max_size=2)
         rights = st.builds(lambda s, rest: [s, *rest], symbols | words, others)
         rights = rights.flatmap(st.permutations).map(tuple)
-    rules = {}
+    rules: dict[Any, Fraction] = {}
     for left in names:
         exit_ = (draw(words),)
         row = dict.fromkeys([exit_, *draw(st.lists(rights, min_size=1, max_size=3))])

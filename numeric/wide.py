@@ -6,35 +6,19 @@ of products of a few normal numbers cannot leave float64's range.
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from numeric.compiling import inner
 from numeric.em import Floats
 
-F = TypeVar("F", bound=Callable[..., Any])
 Wide = NDArray[np.complex128]
 ZERO, ONE = complex(0, -1e18), complex(0.5, 1)
 # The values of `best`. They are numpy's, as numba would compile again for each literal.
 SUMS, BEST = cast(bool, np.False_), cast(bool, np.True_)
 index = cast(Callable[[Any], int], np.intp)  # makes a literal or an unsigned number a plain one
-_jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-
-
-def kernel(function: F) -> F:
-    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    try:
-        return cast(F, _jit(cache=True)(function))
-    except RuntimeError:  # numba found no folder that it may write to
-        return cast(F, _jit()(function))
-
-
-def inner(function: F) -> F:
-    """A function that only kernels call. Leaving out its way in from Python saves compiling it."""
-    return cast(F, _jit(no_cpython_wrapper=True)(function))
 
 
 @inner

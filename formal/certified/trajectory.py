@@ -47,12 +47,12 @@ def certify(
         _whole("digits", digits, 1),
         Corpus.of(corpus),
     )
-    model = model.covering(corpus)
+    model = model.covering(corpus, prior)
     if tables and steps > 1 and 2 * steps * len(model.q) > MAX_BALLS:
         raise TooLargeError(
             f"the tables of {steps:,} steps would hold over {MAX_BALLS:,} balls: pass tables=False"
         )
-    fixed = [fixed] if isinstance(fixed, str) else list(fixed)
+    fixed = model.q.events.conditions(fixed)
     run = _Run(Shards(model, corpus, steps + 0.3, n_jobs), steps, digits, fixed, prior, tables)
     # Radii grow in each step by at most about 4 times the number of events in a hidden tree.
     loss = math.log2(8 * max(map(model.length, corpus), default=1) + 8) if steps else 0

@@ -9,12 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from numeric.compiling import kernel, part, phase, summing
 from numeric.em import Floats
 from numeric.hmm import fast
 from numeric.hmm.fast import HARMLESS, LOST, TOP, WHOLE
 from numeric.hmm.layout import END, LIFT, NOTHING, START, WORDS, Ids, Indices
-from numeric.hmm.loops import part, phase, summing
-from numeric.wide import kernel
 
 LANES = 64
 HALF = LANES // 2

@@ -22,8 +22,8 @@ float, however small some parameters are.
 
 import math
 
+from numeric.compiling import inner
 from numeric.hmm.layout import LIFT
-from numeric.wide import inner
 
 TOP = 2.0**330
 WHOLE_BITS = 690

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from formal.models import HMM, Corpus
 from formal.models.corpus import small_integers, words_of
 from formal.models.events import Frozen
+from numeric.compiling import kernel
 from numeric.em import Floats
-from numeric.wide import kernel
 
 Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]

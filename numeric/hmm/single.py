@@ -8,12 +8,11 @@ import math
 
 import numpy as np
 
+from numeric.compiling import kernel, part, summing
 from numeric.em import Floats
 from numeric.hmm import fast
 from numeric.hmm.fast import COUNTS, HARMLESS, LOST, POSTERIORS, SCORES, TOP, WHOLE
 from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Indices
-from numeric.hmm.loops import part, summing
-from numeric.wide import kernel
 
 Few = tuple[int, ...]
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from formal.models import HMM, Best, Corpus
 from formal.models.table import Array, objects
+from numeric.compiling import kernel, part
 from numeric.em import Floats
 from numeric.hmm import viterbi_small
 from numeric.hmm.layout import EMPTY, END, LIFT, LONG, START, WORDS, Ids, Tables, Task, blank
-from numeric.hmm.loops import part
-from numeric.wide import kernel
 
 
 def best(model: HMM, corpus: Corpus) -> Best:

@@ -4,10 +4,9 @@ It adds and compares in the order of the general search, and so finds the same p
 """
 
 from formal.models.table import Array
+from numeric.compiling import kernel, part
 from numeric.em import Floats
 from numeric.hmm.layout import END, START, WORDS, Ids
-from numeric.hmm.loops import part
-from numeric.wide import kernel
 
 MAX_STATES = 4
 Four = tuple[float, float, float, float]

@@ -8,10 +8,9 @@ import numpy as np
 from formal.models import HMM, ModelError, TooLargeError
 from formal.models.labels import show
 from formal.models.table import Array, objects
+from numeric.compiling import kernel, part
 from numeric.em import Floats
 from numeric.hmm.layout import Indices
-from numeric.hmm.loops import part
-from numeric.wide import kernel
 
 MAX_WORDS = 100_000_000
 Sequences = list[tuple[Any, ...]]

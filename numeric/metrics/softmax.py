@@ -1,13 +1,11 @@
 """ln softmax(x)[target] = −ln Σ exp(x − x[target]), in float64 and in one pass over the logits."""
 
 import math
-from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
-_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+from numeric.compiling import kernel, part, summing
 
 LN_2 = math.log(2)
 LIMIT, OVERFLOWED = 700.0, 1e300  # exp(LIMIT) is a float, and above OVERFLOWED
@@ -15,7 +13,7 @@ ROUNDER = 1.5 * 2**52 + 1023  # added to x, it leaves round(x) + 1023 in the low
 TAYLOR = tuple(1 / math.factorial(n) for n in range(12, -1, -1))  # within 2e-16 for |r| ≤ ½ ln 2
 
 
-@_jit  # type: ignore[untyped-decorator]
+@kernel
 def log_softmax_at(rows: Any, targets: Any) -> Any:
     """ln p of each row's target. It is NaN for a row that holds NaN or +∞, or is all −∞."""
     logs = np.empty(len(rows))
@@ -29,7 +27,7 @@ def log_softmax_at(rows: Any, targets: Any) -> Any:
     return logs
 
 
-@_jit(fastmath={"reassoc"})  # type: ignore[untyped-decorator]
+@summing
 def _sum_of_exps(row: Any, shift: float) -> float:
     total = 0.0
     for j in range(len(row)):
@@ -37,7 +35,7 @@ def _sum_of_exps(row: Any, shift: float) -> float:
     return total
 
 
-@_jit(fastmath={"contract"})  # type: ignore[untyped-decorator]
+@part
 def _exp(logit: float, shift: float) -> Any:
     """exp(logit − shift) as 2ᵏ · exp(r). Unlike a call of libm's exp, a loop over it vectorises."""
     x = logit - shift

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from numeric.compiling import inner, kernel
 from numeric.components import Ints
 from numeric.em import Floats
 from numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
 from numeric.pcfg.graph import Graph, Index, Layout
 from numeric.pcfg.weighted import Weighted
-from numeric.wide import SUMS, ZERO, Wide, inner, kernel, log, over, plus, widened
+from numeric.wide import SUMS, ZERO, Wide, log, over, plus, widened
 
 
 class Part(NamedTuple):

@@ -245,3 +245,13 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
 def test_bad_requests_are_refused(model, options, error, cause):
     with pytest.raises(error, match=cause):
         formal.certify(model, TEXT, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"fixed": None}, {"fixed": "a"}, {"prior": {"a": {"a": 2}}}], ids=str
+)
+def test_fixed_and_prior_are_spelt_as_for_em_step(options):
+    model, corpus = Bigram.from_corpus(["a b"], add_k=1), ["a b", "b"]
+    exact = formal.em_step(model, corpus, **options).q["a", "a"]
+    ball = formal.certify(model, corpus, steps=1, **options).parameters[1]["a", "a"]
+    assert float(ball) == pytest.approx(float(exact), rel=1e-14, abs=0)
