@@ -20,6 +20,7 @@ from emverify.checker.report import Counterexample
 def describe(function: Function[Any], cause: Cause, import_line: str, label: str) -> Counterexample:
     trial, layout = cause.trial, function.layout(cause.trial.case)
     exact = _exact(function, trial)
+    trial = _polished(trial, exact)
     calls = [function.arguments(case) for case in (*cause.earlier, trial.case)]
     return Counterexample(
         arguments=calls[-1],
@@ -28,7 +29,7 @@ def describe(function: Function[Any], cause: Cause, import_line: str, label: str
         exact=layout.nest(exact),
         difference=_difference(trial, layout, exact),
         working=function.working(trial.case),
-        test=_test(function, _polished(trial, exact), calls, import_line, label),
+        test=_test(function, trial, calls, import_line, label),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from emverify.checker.cases import Floats
-from emverify.checker.expected import IMPOSSIBLE, NUMERIC, OPEN_ROW, WRONG, Numbers
+from emverify.checker.expected import IMPOSSIBLE, NUMERIC, OPEN_ROW, UNDEFINED, WRONG, Numbers
 from emverify.checker.function import Function, Pattern, Trial, Variant
 
 Trials = list[Trial[Any]]
@@ -139,7 +139,7 @@ def _common_patterns(function: Function[Any]) -> Iterator[Pattern]:
 
     yield having(OPEN_ROW, "a row without counts is left as zeros", lambda x: x == 0)
     yield having(OPEN_ROW, "a row without counts becomes NaN, as 0/0 does", np.isnan)
-    yield having(IMPOSSIBLE, "impossible data gets NaN", np.isnan)
+    yield having(UNDEFINED, "impossible data gets NaN", np.isnan)
     yield having(IMPOSSIBLE, "impossible data gets a finite value", np.isfinite)
     if function.conventions.dtype == "float64":
         yield Pattern(

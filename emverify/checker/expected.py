@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from emverify.checker.cases import Floats
 
 Indices = NDArray[np.intp]
-NUMERIC = "wrong value", "not finite", "not zero", "impossible data"
-WRONG, NOT_FINITE, NOT_ZERO, IMPOSSIBLE = NUMERIC
+NUMERIC = "wrong value", "not finite", "not zero", "finite for impossible data", "undefined"
+WRONG, NOT_FINITE, NOT_ZERO, IMPOSSIBLE, UNDEFINED = NUMERIC
 OPEN_ROW, MALFORMED, DRIFT = "open row", "malformed", "drift"
 
 

@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 from emverify.checker.cases import C, Floats, Kind
 from emverify.checker.conventions import Conventions
-from emverify.checker.expected import IMPOSSIBLE, MALFORMED, Expected, Verdict
+from emverify.checker.expected import IMPOSSIBLE, MALFORMED, UNDEFINED, WRONG, Expected, Verdict
 from emverify.checker.layouts import Layout, MalformedError
 from emverify.checker.running.outcome import Outcome
 
@@ -106,5 +106,7 @@ class Function(ABC, Generic[C]):
             return Trial(case, expected, outcome, Verdict(MALFORMED, message=str(error)))
         verdict = expected.judge(got)
         if verdict.symptom and expected.impossible:
-            verdict = replace(verdict, symptom=IMPOSSIBLE)
+            verdict = replace(
+                verdict, symptom=IMPOSSIBLE if verdict.symptom == WRONG else UNDEFINED
+            )
         return Trial(case, expected, outcome, verdict, got)

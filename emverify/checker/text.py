@@ -92,19 +92,22 @@ def _remarks(report: Report) -> Iterator[str]:
         "expected": "Expected failures",
         "skipped": "Skipped",
     }
-    failed = {check.name for check in report.checks if check.status == "failed"}
+    broken = {c.name for c in report.checks if (c.regime, c.status) == ("ordinary", "failed")}
     for status, heading in headings.items():
         remarks: dict[str, list[Check]] = {}
         for check in report.checks:
-            if check.status == status and not (status == "limit" and check.name in failed):
-                remarks.setdefault(_remark(check), []).append(check)
+            if check.status == status and not (status == "limit" and check.name in broken):
+                for remark in _reasons(check):
+                    remarks.setdefault(remark, []).append(check)
         lines = [_wrap(f"{_places(checks)}: {remark}") for remark, checks in remarks.items()]
         yield from ["\n".join([heading, *lines])] if lines else []
 
 
-def _remark(check: Check) -> str:
-    difference = check.counterexample.difference if check.counterexample else ""
-    return check.reason or check.diagnosis or difference
+def _reasons(check: Check) -> list[str]:
+    """The declared reason, or else the causes that are not shown elsewhere."""
+    own = [finding for finding in check.findings if finding.regime == check.regime]
+    found = [finding.diagnosis or finding.counterexample.difference for finding in own]
+    return [check.reason] if check.reason else found
 
 
 def _coverage(report: Report) -> Iterator[str]:

@@ -56,7 +56,7 @@ class EMStep(HMMFunction, StepFunction[HMMCase]):
         precision = self.conventions.precision
         numbers = step.expected(partial(self.rounding, case), precision.underflow(case.gap))
         if case.parameters.end is not None:  # it may be computed as 1 − Σ trans
-            numbers.absolute[-case.model.states :] += precision.rounding(case.model.states, 0) / 16
+            numbers.absolute[-case.model.states :] += self.rounding(case)
         return numbers
 
     def exact(self, case: HMMCase) -> Sequence[Any] | None:

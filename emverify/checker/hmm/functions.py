@@ -23,7 +23,7 @@ from formal import hmm
 
 
 class LogLikelihood(HMMFunction):
-    """Where rounding could cost the third digit, the case is extreme and must keep the fourth."""
+    """Where rounding could cost the third digit, the case is extreme and must keep five."""
 
     @property
     def kinds(self) -> dict[str, list[Kind[HMMCase]]]:
@@ -34,7 +34,7 @@ class LogLikelihood(HMMFunction):
 
     def patterns(self, failures: Failures) -> Iterator[Pattern]:
         drift = "rounding errors build up over a very long sentence"
-        yield Pattern(drift, lambda t: t.symptom == DRIFT and t.verdict.excess < 100)
+        yield Pattern(drift, lambda t: t.symptom == DRIFT and t.verdict.excess < 200)
         yield from super().patterns(failures)
 
     def _is_endless(self, case: HMMCase) -> bool:
@@ -49,7 +49,7 @@ class LogLikelihood(HMMFunction):
     def expect(self, case: HMMCase) -> Numbers:
         numbers = likelihood.expected(case.log_likelihood, case.terms, self.conventions)
         if self._is_endless(case):
-            return replace(numbers, relative=1e-4, absolute=0, symptom=DRIFT)
+            return replace(numbers, relative=1e-5, absolute=0, symptom=DRIFT)
         return numbers
 
     def exact(self, case: HMMCase) -> Sequence[Any] | None:

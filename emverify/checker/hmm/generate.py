@@ -212,7 +212,7 @@ def rescued(dice: Dice, share: float) -> HMMCase:
 
 
 def endless(dice: Dice) -> HMMCase:
-    """Equal factors, so many that adding up their logarithms in float32 loses the fourth digit."""
+    """Equal factors, so many that adding up their logarithms in float32 loses digits."""
     return with_text(dice, model(dice, 2, 3, most=1), 20_000)
 
 

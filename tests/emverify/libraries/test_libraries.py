@@ -72,8 +72,8 @@ def test_pomegranate():
 def test_dynamax():
     found = findings("dynamax", skip={"hmm_em_step": "slow to compile"})
     assert "ordinary" not in {regime for _, regime in found}
-    assert "not -inf" in found["hmm_log_likelihood", "boundary"]
-    assert found["hmm_log_likelihood", "large"]
+    assert "impossible data gets a finite value" in found["hmm_log_likelihood", "boundary"]
+    assert "falls far behind" in found["hmm_log_likelihood", "large"]
 
 
 @heavy
