@@ -152,6 +152,7 @@ def _is_single(trial: Trial[Any]) -> bool:
     if trial.symptom != WRONG or trial.got is None:
         return False
     got, coarser = trial.got[trial.verdict.entries], np.finfo(np.float32).eps / np.finfo(float).eps
-    if isinstance(trial.expected, Numbers) and not (got.any() and all(np.float32(got) == got)):
+    rounded = all(np.float32(got) == got) and (got != got.round()).any()
+    if isinstance(trial.expected, Numbers) and not rounded:
         return False
     return bool(trial.verdict.excess <= coarser / 20)

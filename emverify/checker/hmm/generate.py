@@ -79,14 +79,22 @@ def impossible(dice: Dice, length: int = 0) -> HMMCase:
     return with_text(dice, hmm, dice.between(1, 5))
 
 
+def bottleneck(dice: Dice, states: int) -> HMMCase:
+    """Only one state says the middle word, and every way into that state is tiny."""
+    hmm = model(dice, states, 2)
+    hmm.emit[:-1, 1] = 0
+    hmm.trans[:, states - 1] *= 10.0 ** -int(0.8 * dice.decades)
+    return HMMCase(hmm, ((0, 1, 0),))
+
+
 def tiny(dice: Dice) -> HMMCase:
     hmm = _sprinkle(dice, model(dice), 0) if dice.chance(0.5) else model(dice)
     return with_samples(dice, _sprinkle(dice, hmm, dice.tiny()))
 
 
-def rare(dice: Dice, word: bool, share: float = 0) -> HMMCase:
+def rare(dice: Dice, word: bool, share: float = 0, states: int = 0) -> HMMCase:
     """One word, or else one state, is tiny wherever it occurs: by `share` of the decades."""
-    hmm, scale = model(dice), 10.0 ** -int(share * dice.decades) if share else dice.tiny()
+    hmm, scale = model(dice, states), 10.0 ** -int(share * dice.decades) if share else dice.tiny()
     text = with_text(dice, hmm).sentences
     if word:
         hmm.emit[:, text[0][-1]] *= scale
@@ -232,8 +240,22 @@ def settled(dice: Dice) -> HMMCase:
 
 
 def lookalikes(dice: Dice) -> HMMCase:
-    """Different sentences with the same digits, words or sum."""
-    return HMMCase(model(dice, words=12), ((1, 11), (11, 1), (1, 1, 1), (2, 1, 0), (2, 10)))
+    """Different sentences with the same digits, words, sum or low bytes."""
+    text = (1, 11), (11, 1), (1, 1, 1), (2, 1, 0), (2, 10), (257, 11)
+    return HMMCase(model(dice, 2, 258), text)
+
+
+def twins(dice: Dice, order: int) -> HMMCase:
+    """Two long sentences that differ only in the middle, under a model that never varies."""
+    hmm = Model(np.ones(2), 1 + np.eye(2, 2 + dice.end), 1 + 2 * np.eye(2, 3))
+    return HMMCase(hmm, tuple((0, 1) * 255 + (word,) + (2, 0) * 255 for word in (0, 1))[::order])
+
+
+def almost_independent(dice: Dice) -> HMMCase:
+    """The rows of `trans` differ only in tiny entries, which the text cannot avoid."""
+    trans = np.ones((2, 2 + dice.end))
+    trans[:, 1] = dice.tiny() * np.array([1, 3])
+    return HMMCase(Model(np.ones(2), trans, np.eye(2)), ((0, 1, 1),))
 
 
 def medium(dice: Dice) -> HMMCase:

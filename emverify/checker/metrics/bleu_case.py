@@ -155,6 +155,19 @@ def _types(count: int) -> list[str]:
     return [f"w{i}" for i in range(count)]
 
 
+def bulky(dice: Dice, count: int, length: int, order: int) -> BleuCase:
+    """Counts whose sum, or whose product over the orders, overflows a fixed-size integer."""
+    pairs = (_segment(dice, LETTERS, length, 1) for _ in range(count))
+    return BleuCase(tuple((words, other + other[: length // 5]) for words, other in pairs), order)
+
+
+def empty_reference(dice: Dice) -> BleuCase:
+    """The closest reference has no words."""
+    length = dice.between(1, 3)
+    references = dice.shuffled([(), LETTERS[:length] * 3])
+    return BleuCase(((LETTERS[:length], *references),), dice.between(1, length))
+
+
 def varied(dice: Dice, types: int) -> BleuCase:
     return replace(corpus(dice, types // 15, (15, 25), _types(types)), order=4)
 
@@ -171,6 +184,7 @@ KINDS: dict[str, list[Kind[BleuCase]]] = {
         kind("short hypotheses", corpus, 0, (1, 3), count=10),
         kind("empty hypotheses", beside, 0, count=12),
         *(kind("unequal numbers of references", beside, 6, n, count=4) for n in (1, 2, 4)),
+        Kind("empty references", empty_reference, 3),
         Kind("length ties", tied, 20),
         Kind("orders without a match", unmatched, 14),
         Kind("repeated sentences", repeated, 6),
@@ -189,6 +203,7 @@ KINDS: dict[str, list[Kind[BleuCase]]] = {
             kind("many sentences", corpus, count, (3, 8))
             for count in (9, 17, 33, 70, 130, 300, 1100)
         ),
+        *(kind("many words", bulky, *sizes) for sizes in ((60, 30, 8), (330, 200, 1))),
         kind("many sentences", corpus, 4200, (3, 4)),
         kind("many sentences", corpus, 10_100, (3, 8), count=0),
         *(kind("many word types", varied, count) for count in (300, 3000)),

@@ -12,6 +12,7 @@ from emverify.checker.pcfg.oracle import Sentence
 Names = tuple[tuple[str, ...], tuple[str, ...]]  # nonterminals and words
 PLAIN: Names = ("S", "A", "B", "C"), ("a", "b", "c", "d")
 AWKWARD: list[Names] = [
+    (tuple(f"{'Long' * 9}{c}" for c in "SABC"), tuple(f"{'long' * 9}{c}" for c in "abcd")),
     (("NP", "N", "P", "PN"), ("a", "b", "ab", "ba")),  # alike when joined
     (("root", "s", "np", "vp"), ("The", "the", "THE", "S")),  # case tells nothing
     (("1", "0", "10", "01"), (".", "#", "'s", "2")),
@@ -88,6 +89,14 @@ def ordinary(dice: Dice) -> PCFGCase:
 def flat(dice: Dice, *sentences: str) -> PCFGCase:
     grammar = Grammar({("S", (word,)): dice.between(1, 9) for word in "abc"}, "S")
     return PCFGCase(grammar, tuple(map(tuple, sentences)))
+
+
+def lookalikes(dice: Dice) -> PCFGCase:
+    """Different sentences with the same letters or words."""
+    rights = ("S", "S"), ("S", "A"), ("a",), ("b",), ("ab",)
+    rules: list[Rule] = [*(("S", right) for right in rights), ("A", ("b",)), ("A", ("ab",))]
+    text = ("a", "b"), ("ab",), ("b", "a"), ("a", "b", "b")
+    return PCFGCase(Grammar({rule: dice.between(1, 9) for rule in rules}, "S"), text)
 
 
 def starved(dice: Dice) -> PCFGCase:
@@ -204,6 +213,7 @@ CNF: dict[str, list[Kind[PCFGCase]]] = {
         kind("one nonterminal", sized, 1, 2, 1, 4, 2, count=3),
         Kind("unequal sentences", lambda dice: _ragged(dice, dice.between(2, 4), 6), 8),
         Kind("repeated sentences", repeated, 6),
+        Kind("repeated sentences", lookalikes, 2),
         kind("zeros", _sprinkled, 0, count=20),
         Kind("starved nonterminals", starved, 10),
         Kind("impossible data", impossible, 20),
