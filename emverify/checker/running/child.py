@@ -89,10 +89,13 @@ def serve(path: Path) -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    file = File(path)
+    file, pid = File(path), os.getpid()
     while True:
         request = inbox.get()
-        replies.write(pickle.dumps(file.call(*request) if request else file.load()))
+        outcome = file.call(*request) if request else file.load()
+        if os.getpid() != pid:  # the checked code forked, and the copy came back too
+            os._exit(0)
+        replies.write(pickle.dumps(outcome))
         replies.flush()
 
 

@@ -81,8 +81,8 @@ def _parameters(name: str, function: Callable[..., object]) -> tuple[str, ...]:
     end = {"end": None} if name.startswith("hmm") and "end" in signature.parameters else {}
     try:
         signature.bind(*wanted, **end)
-    except TypeError as error:
-        raise ValueError(f"{name} must take ({', '.join(wanted)}): {error}") from None
+    except TypeError:
+        raise ValueError(f"{name} must take ({', '.join(wanted)}), not {signature}") from None
     return (*wanted, *end)
 
 

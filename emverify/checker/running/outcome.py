@@ -51,7 +51,8 @@ def raised(error: BaseException) -> Outcome:
     frames += [(str(error.filename), error.lineno)] if isinstance(error, SyntaxError) else []
     *_, (file, line) = (f for f in frames if {"numpy", "scipy"}.isdisjoint(Path(f[0]).parts[-4:-1]))
     kind, place = type(error).__name__, f"{Path(file).name}, line {line}"
-    message = f"it raised {kind} ({place}): {str(error).strip()[:300]}"
+    text = error.msg if isinstance(error, SyntaxError) else error
+    message = f"it raised {kind} ({place}): {str(text).strip()[:300]}"
     return Outcome(None, "exception", message, f"{kind} {place}", isinstance(error, ValueError))
 
 

@@ -164,6 +164,10 @@ def test_a_file_may_be_part_of_a_package_and_have_any_name(write, tmp_path):
     ).ok
 
 
+def test_a_fork_that_returns_twice_answers_once(write):
+    assert check(write("os.fork()"), regimes="ordinary").ok
+
+
 def test_a_near_miss_is_pointed_out(write):
     report = check(write(top="def hmm_posterior(): ...\ndef helper(): ..."), regimes="ordinary")
     assert report.notes == ("hmm_posterior was not checked. Did you mean hmm_posteriors?",)
