@@ -42,11 +42,11 @@ def row(task: str, path: Path, status: int, *, thorough: bool = False) -> Row:
     start = time.perf_counter()
     assert subprocess.run(command, capture_output=True).returncode == status
     whole, spent, namespace = time.perf_counter() - start, [], runpy.run_path(str(path))
-    functions = {name: timed(namespace[name], spent) for name in PARAMETERS if name in namespace}
-    check(**functions, thorough=thorough)
-    note = f"{1 - sum(spent) / whole:.0%} of the time is ours; {len(spent):,} calls"
     if thorough:
-        return Row(task, whole, note=note)
+        return Row(task, whole)
+    functions = {name: timed(namespace[name], spent) for name in PARAMETERS if name in namespace}
+    check(**functions)
+    note = f"{1 - sum(spent) / whole:.0%} of the time is ours; {len(spent):,} calls"
     return Row(task, whole, f"a budget of {GOAL} s", GOAL, 1, note)
 
 

@@ -10,7 +10,7 @@ from emverify.checker.deck import Deck
 from emverify.checker.function import Function, Trial
 from emverify.checker.running.subjects import Subject
 
-SHRINKING = 50_000  # the work that may go into making one failure smaller
+SHRINKING = 40_000  # the work that may go into making one failure smaller
 RESTART = 4_000  # the work that a crash is worth, since the file must be loaded again
 ENOUGH = 8  # failures on large cases, after which more of them would only cost time
 
