@@ -142,9 +142,11 @@ def _common_patterns(function: Function[Any]) -> Iterator[Pattern]:
     yield having(UNDEFINED, "impossible data gets NaN", np.isnan)
     yield having(IMPOSSIBLE, "impossible data gets a finite value", np.isfinite)
     if function.conventions.dtype == "float64":
-        yield Pattern(
-            "the answer is right only to float32 precision, which is not declared", _is_single
-        )
+        single = "the answer is right only to float32 precision, which is not declared"
+        yield Pattern(single, lambda t: isinstance(t.expected, Numbers) and _is_single(t))
+        # A path does not show the precision of the numbers behind it.
+        near = "paths that nearly tie are confused, as float32 or other rounding would do"
+        yield Pattern(near, lambda t: not isinstance(t.expected, Numbers) and _is_single(t))
 
 
 def _is_single(trial: Trial[Any]) -> bool:

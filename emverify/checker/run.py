@@ -96,7 +96,7 @@ class Run:
             findings=tuple(self._finding(search, cause) for cause in causes),
             reason=excuse if causes else None,
             largest_error=max((t.verdict.error for t in trials if not t.symptom), default=0.0),
-            kinds=tuple(dict.fromkeys(search.history[trial].name for trial in trials)),
+            kinds=search.kinds(trials),
             sizes={unit: max(size[unit] for size in sizes) for unit in sizes[0]},
         )
 

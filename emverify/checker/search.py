@@ -36,6 +36,11 @@ class Search:
                     break
         return trials
 
+    def kinds(self, trials: list[Trial[Any]]) -> tuple[str, ...]:
+        """What the trials covered. A draw that was meant to be impossible may not be."""
+        named = ((self.history[trial].name, trial.expected.impossible) for trial in trials)
+        return tuple({name: None for name, truly in named if truly or "impossible" not in name})
+
     def attempt(self, case: Case, regime: str) -> Trial[Any] | None:
         """None if the case has no defined answer, or is harder than `regime` allows."""
         case = self.function.select(case)

@@ -1,8 +1,9 @@
-"""Tables as text and as HTML. Labels stay text in both."""
+"""Tables as text, HTML and LaTeX. Labels stay text in each."""
 
 import html
 import numbers
 from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from itertools import groupby, islice
 from typing import Any
 
@@ -10,10 +11,27 @@ from formal.models.labels import shorten, show
 
 Grid = list[list[str]]
 MAX_ROWS, MAX_COLUMNS, MAX_LISTED = 20, 10, 60
+_LATEX = str.maketrans(
+    {c: rf"}}\{c}\text{{" for c in "#$%&_{}"}
+    | {"\\": r"}\backslash\text{", "~": r"}{\sim}\text{", "^": r"}\hat{}\text{"}
+    | {c: rf"}}{{{c}}}\text{{" for c in "<>|"}
+)
 
 
-def cell(value: Any) -> str:
+class Cell(str):
+    """A value's text, with the value itself for LaTeX."""
+
+    value: Any
+
+
+def cell(value: Any) -> Cell:
     """A value, short enough for a table. A long fraction is rounded, and marked with ≈."""
+    found = Cell(_short(value))
+    found.value = value
+    return found
+
+
+def _short(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, numbers.Rational):
@@ -82,8 +100,29 @@ def as_html(grid: Grid) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
 
 
+def latex_text(text: str) -> str:
+    """Text for a LaTeX formula. Its special characters stand outside `\\text`, as MathJax needs."""
+    return rf"\text{{{text.translate(_LATEX)}}}".replace(r"\text{}", "")
+
+
+def as_latex(grid: Grid, write: Callable[[Any], str]) -> str:
+    """An array, in which `write` sets the values."""
+
+    def entry(text: str) -> str:
+        if not isinstance(text, Cell):
+            return latex_text(text.replace("…", "..."))
+        if text.startswith("≈"):
+            return text.replace("≈", r"\approx ")
+        if isinstance(text.value, Fraction):  # sympy's printer takes it for one of its own
+            return r"\frac{{{}}}{{{}}}".format(*text.split("/")) if "/" in text else text
+        return write(text.value)
+
+    rows = r" \\ ".join(" & ".join(map(entry, row)) for row in grid)
+    return rf"\begin{{array}}{{{'l' * len(grid[0])}}} {rows} \end{{array}}"
+
+
 class Displayed:
-    """Shows its `grids()` in a terminal and in Jupyter."""
+    """Shows its `grids()` in a terminal, in Jupyter and through `sympy.latex`."""
 
     def grids(self) -> list[Grid]:
         """The tables to show."""
@@ -94,3 +133,6 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         return "".join(map(as_html, self.grids()))
+
+    def _latex(self, printer: Any) -> str:
+        return r" \qquad ".join(as_latex(grid, printer._print) for grid in self.grids())

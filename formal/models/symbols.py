@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy
 
+from formal.models.display import latex_text
 from formal.models.errors import ModelError
 from formal.models.labels import shorten
 from formal.models.values import exact
@@ -23,11 +24,6 @@ _OPERATORS = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_LATEX = str.maketrans(
-    {c: rf"}}\{c}\text{{" for c in "#$%&_{}"}
-    | {"\\": r"}\backslash\text{", "~": r"}{\sim}\text{", "^": r"}\hat{}\text{"}
-    | {c: rf"}}{{{c}}}\text{{" for c in "<>|"}
-)
 
 
 class Parameter(sympy.Symbol):  # type: ignore[misc]
@@ -35,8 +31,7 @@ class Parameter(sympy.Symbol):  # type: ignore[misc]
 
     def _latex(self, printer: Any) -> str:
         letter, _, inner = self.name[:-1].partition("(")
-        sides = [rf"\text{{{side.translate(_LATEX)}}}" for side in inner.split("|", 1)]
-        return f"{letter}(" + r" \mid ".join(sides).replace(r"\text{}", "") + ")"
+        return f"{letter}(" + r" \mid ".join(map(latex_text, inner.split("|", 1))) + ")"
 
     def _eval_subs(self, old: Any, new: Any) -> Any:
         """`subs` finds the symbol by its name, too."""

@@ -35,8 +35,9 @@ class Table(Frozen, display.Displayed, Mapping[Event, Any]):
         vars(self).update(events=events, array=array)
 
     def __getitem__(self, event: Event) -> Any:
-        if not (isinstance(event, tuple) and len(event) == 2):
-            raise KeyError(event)
+        if not (isinstance(event, tuple) and len(event) == 2 and event[1] in self.events.rows):
+            example = next(iter(self.events))
+            raise KeyError(f"{event!r} is not an event (outcome, condition), such as {example!r}")
         position = self.events.find(event)
         return self.array.item(0) * 0 if position is None else self.array.item(position)
 

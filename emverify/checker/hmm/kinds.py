@@ -71,7 +71,7 @@ KINDS: dict[str, list[Kind[HMMCase]]] = {
         *(kind("many states", make.wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
         kind("many states", make.wide, 520, 3, 4, count=0),
         *(kind("many word types", make.wide, 3, words, 90, 30) for words in (130, 300, 1100)),
-        kind("many word types", make.wide, 2, 4200, 40),
+        *(kind("many word types", make.wide, 2, words, 40) for words in (4200, 33_000)),
         kind("many states", make.wide, 12, 300, 300),
         *(
             kind("states that come back", make.comeback, s, 9, i)

@@ -123,3 +123,9 @@ def test_one_step_of_a_run_is_diagnosed(edits, diagnosis):
     assert found.startswith(diagnosis) if diagnosis else found is None
     assert bool(judge_step(before, after, sequences, Conventions()).symptom) == bool(edits)
     assert not math.isnan(judge_step(before, after, sequences, Conventions()).verdict.excess)
+
+
+def test_coverage_claims_impossible_data_only_where_it_was_asked_for():
+    report = check(module("scaled"), regimes="boundary")
+    claims = {c.name for c in report.checks if "impossible data" in c.kinds}
+    assert claims == {"hmm_log_likelihood"}

@@ -1,3 +1,4 @@
+import pytest
 import sympy
 from matplotlib.mathtext import MathTextParser
 
@@ -44,3 +45,19 @@ def test_large_models_and_long_fractions_stay_short():
         hmm = formal.em_step(hmm, [[0, 1, 0, 2, 2, 1, 0]])
     assert "≈0." in repr(hmm)
     assert len(repr(hmm)) < 1000
+
+
+def test_tables_in_latex():
+    assert sympy.latex(formal.forward(TAGGER, "Alice")) == (
+        r"\begin{array}{lll} \text{i} & \text{noun} & \text{verb} \\ "
+        r"\text{0} & \frac{2}{5} & 0 \end{array}"
+    )
+    assert r"\# & \frac{4}{5}" in sympy.latex(TAGGER)
+    hmm = HMM.symbolic(NASTY[:4], NASTY)
+    assert sympy.latex(hmm.q[1, ("$a$", "E")]) in sympy.latex(hmm)
+    assert r"\input" not in sympy.latex(hmm) + sympy.latex(hmm.q)
+
+
+def test_a_wrong_key_shows_a_right_one():
+    with pytest.raises(KeyError, match=r"such as \(.?'noun.?', \(.?'#.?', .?'T.?'\)\)"):
+        TAGGER.q["verb", "noun"]
