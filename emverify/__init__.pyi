@@ -1,6 +1,8 @@
 from . import laws as laws
 from . import plot as plot
 from . import strategies as strategies
+from .auditing.report import Audit as Audit
+from .auditing.run import audit as audit
 from .bleu_conventions import explain_bleu as explain_bleu
 from .checker import Conventions as Conventions
 from .checker import Report as Report
@@ -22,5 +24,3 @@ from .models import TooLargeError as TooLargeError
 from .models import Tree as Tree
 from .models import TreeGrammar as TreeGrammar
 from .models import Word as Word
-from .auditing.report import Audit as Audit
-from .auditing.run import audit as audit
