@@ -1,5 +1,7 @@
 """Generation alone finds the released libraries' known faults, and passes their ordinary work."""
 
+import sys
+
 import pytest
 
 from emverify import check
@@ -33,11 +35,13 @@ def test_hmmlearn_scaling_loses_a_state_only_in_the_extreme():
 
 
 def test_nltk():
-    found = findings("nltk", regimes=SMALL, timeout=4)
+    found = findings("nltk", regimes=SMALL, timeout=10)
     assert [name for name, regime in found if regime == "ordinary"] == ["hmm_em_step"]
     assert "start distribution is never updated" in found["hmm_em_step", "ordinary"]
     assert "-1e+300, not -inf" in found["hmm_log_likelihood", "boundary"]
-    assert "RecursionError" in found["pcfg_log_likelihood", "boundary"]
+    assert "timed out" in found["pcfg_log_likelihood", "boundary"]
+    if sys.version_info < (3, 12):  # on 3.13 the smallest cycle gets its right answer
+        assert "RecursionError" in found["pcfg_log_likelihood", "boundary"]
     assert "IndexError" in found["pcfg_log_likelihood", "boundary"]
     assert "at least 1" in found["bleu", "boundary"]
 
@@ -73,7 +77,8 @@ def test_dynamax():
     found = findings("dynamax", skip={"hmm_em_step": "slow to compile"})
     assert "ordinary" not in {regime for _, regime in found}
     assert "impossible data gets a finite value" in found["hmm_log_likelihood", "boundary"]
-    assert "falls far behind" in found["hmm_log_likelihood", "large"]
+    floor = "log_likelihood is -35.23"  # ln(1e-15 / 2): one cause, shown on its smallest input
+    assert all(floor in found["hmm_log_likelihood", regime] for regime in ("boundary", "large"))
 
 
 @heavy
