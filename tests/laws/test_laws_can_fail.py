@@ -1,11 +1,14 @@
 """Each law rejects a planted fault."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+import sympy
 
-from emverify import Model, TreeGrammar, check_laws, formal, laws, numeric
+from emverify import PCFG, Model, TreeGrammar, check_laws, formal, laws, numeric
 from formal import hmm
+from formal.models import Table
 from tests.known import OPEN_ENDED
 
 X = (0, 1, 0, 2)
@@ -25,6 +28,49 @@ def test_a_transposed_backward_pass(monkeypatch, law):
     monkeypatch.setattr(hmm, "backward", lambda s, w, x: right(s, w._replace(trans=w.trans.T), x))
     with pytest.raises(laws.LawError, match="χ"):
         law(OPEN_ENDED, X)
+
+
+LOOP = PCFG.from_string("S -> S [1/2] | 'a' [1/2]")
+HALF, STRAY = sympy.S.Half, 1e-10
+
+
+def lower(best):
+    return replace(best, log_probability=best.log_probability + sympy.log(HALF))
+
+
+def spoil(monkeypatch, layer, verb, change):
+    right = getattr(layer, verb)
+    monkeypatch.setattr(layer, verb, lambda *arguments: change(right(*arguments)))
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "verb", "change", "message"),
+    [
+        (OPEN_ENDED, X, "likelihood", lambda p: p * HALF, r"^p\("),
+        (OPEN_ENDED, X, "viterbi", lower, "the best"),
+        (LOOP, "a", "likelihood", lambda p: p * HALF, "weigh too much"),
+        (LOOP, "a", "viterbi", lower, "weigh too much"),
+    ],
+)
+def test_each_comparison_with_the_definition(monkeypatch, model, x, verb, change, message):
+    laws.formal_is_the_definition(model, x)
+    spoil(monkeypatch, formal, verb, change)
+    with pytest.raises(laws.LawError, match=message):
+        laws.formal_is_the_definition(model, x)
+
+
+@pytest.mark.parametrize(
+    ("verb", "change", "message"),
+    [
+        ("viterbi", lambda b: replace(b, log_probability=b.log_probability - STRAY), "the best"),
+        ("log_likelihood", lambda value: value - STRAY, r"^ln p\(c\)"),
+        ("expected_counts", lambda table: Table(table.events, table.array + STRAY), "^count"),
+    ],
+)
+def test_each_comparison_between_the_layers(monkeypatch, verb, change, message):
+    spoil(monkeypatch, numeric, verb, change)
+    with pytest.raises(laws.LawError, match=message):
+        laws.numeric_is_formal(OPEN_ENDED, [X])
 
 
 def test_a_tiny_pseudo_count(monkeypatch):
