@@ -21,6 +21,10 @@ PPL = "np.exp(-total / count)"
 # fmt: off
 FAULTS = [
     *faults(
+        "pcfg_log", "pcfg_log_likelihood",
+        ("large", None, "int).reshape(-1, 3).T", "int).astype(np.int8).reshape(-1, 3).T"),
+    ),
+    *faults(
         "scaled", "hmm_log_likelihood",
         ("ordinary", "base 2", LOG, LOG.replace("log", "log2")),
         ("ordinary", "probability, not its logarithm", LOG, f"{SCALES}.prod()"),
@@ -41,6 +45,7 @@ FAULTS = [
         ("large", "falls far behind", SCALED, SCALED + "; alpha[t, alpha[t] < 1e-230] = 0"),
         ("large", None, LOG, f"np.log({SCALES}[:8192]).sum()"),
         ("large", None, "enumerate(obs)", "enumerate(obs.astype(np.uint8))"),
+        ("large", None, "enumerate(obs)", "enumerate(obs.astype(np.int16))"),
         ("large", "float32", LOG, f"np.log({SCALES}).sum(dtype=np.float32 if len(obs) > 500 else float)"),
     ),
     *faults(
