@@ -17,7 +17,7 @@ from torchmetrics.functional.text import perplexity
 
 from benchmarks.timing import Row, python, race
 from emverify import formal, numeric
-from numeric.metrics import tokens
+from emverify.numeric.metrics import tokens
 
 Streams = list[list[str]]  # the hypotheses, then each stream of references
 

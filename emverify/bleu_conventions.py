@@ -7,10 +7,10 @@ from functools import cache
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
-from formal.metrics import bleu as exact
-from formal.models.metrics import Bleu, BleuOptions, BleuStatistics, bleu_options
-from formal.models.segments import Segments, Sentence, align, splitter
-from numeric.metrics import bleu as fast
+from emverify.formal.metrics import bleu as exact
+from emverify.formal.models.metrics import Bleu, BleuOptions, BleuStatistics, bleu_options
+from emverify.formal.models.segments import Segments, Sentence, align, splitter
+from emverify.numeric.metrics import bleu as fast
 
 Changes = dict[str, Any]
 Count = Callable[[BleuOptions], BleuStatistics]

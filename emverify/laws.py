@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-import formal
-import numeric
-from formal.models import Corpus, Model, TooLargeError
-from formal.models.display import cell
-from formal.numbers.expressions import expressions
+from emverify import formal, numeric
+from emverify.formal.models import Corpus, Model, TooLargeError
+from emverify.formal.models.display import cell
+from emverify.formal.numbers.expressions import expressions
 
 LAYERS: tuple[Any, Any] = (numeric, formal)
 MAX_TREES = 300

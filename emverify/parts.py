@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import BOUNDARY, HMM, Model, ModelError
+from emverify.formal.models import BOUNDARY, HMM, Model, ModelError
 
 PARTS = ("start", "trans", "emit")
 

@@ -9,7 +9,17 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from formal.models import BOUNDARY, HMM, PCFG, Bigram, Corpus, Model, Rule, TreeGrammar, Word
+from emverify.formal.models import (
+    BOUNDARY,
+    HMM,
+    PCFG,
+    Bigram,
+    Corpus,
+    Model,
+    Rule,
+    TreeGrammar,
+    Word,
+)
 
 WORDS = ("a", "b", "#", "S")  # the last two look like the boundary and a nonterminal
 NONTERMINALS = ("S", "A", "B")

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import sympy
 
-from formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
-from formal.models.corpus import words_of
-from formal.models.model import hidden_in
-from formal.models.table import objects
-from formal.sentences import Forest
+from emverify.formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
+from emverify.formal.models.corpus import words_of
+from emverify.formal.models.model import hidden_in
+from emverify.formal.models.table import objects
+from emverify.formal.sentences import Forest
 
 MAX_TERMS = 200_000
 

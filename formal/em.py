@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from formal import limits
-from formal.models import Corpus, Events, Model
-from formal.models.table import Array
-from formal.numbers.system import System
-from formal.sentences import Sentence, sentence
+from emverify.formal import limits
+from emverify.formal.models import Corpus, Events, Model
+from emverify.formal.models.table import Array
+from emverify.formal.numbers.system import System
+from emverify.formal.sentences import Sentence, sentence
 
 
 def e_step(

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from formal.models.errors import TooLargeError
-from formal.models.grammar import productive
-from formal.models.labels import shorten, show
-from formal.numbers.system import System
+from emverify.formal.models.errors import TooLargeError
+from emverify.formal.models.grammar import productive
+from emverify.formal.models.labels import shorten, show
+from emverify.formal.numbers.system import System
 
 Equations = dict[Any, list[tuple[Any, tuple[Any, ...]]]]  # unknown → [(c, its unknown factors)]
 MAX_ELIMINATIONS = 3_000_000

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formal.models.table import Array, objects
-from formal.numbers.system import System
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.system import System
 
 
 class Weights(NamedTuple):

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from formal.equations import Equations, components, least_solution, substituted
-from formal.models import Rule, TreeGrammar
-from formal.models.grammar import derivation
-from formal.numbers.system import System
+from emverify.formal.equations import Equations, components, least_solution, substituted
+from emverify.formal.models import Rule, TreeGrammar
+from emverify.formal.models.grammar import derivation
+from emverify.formal.numbers.system import System
 
 Weights = Mapping[Any, Any]
 

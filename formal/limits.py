@@ -6,9 +6,9 @@ from typing import Any
 
 from flint import fmpz
 
-from formal.models.errors import TooLargeError
-from formal.models.grammar import MAX_RULES
-from formal.models.table import Array
+from emverify.formal.models.errors import TooLargeError
+from emverify.formal.models.grammar import MAX_RULES
+from emverify.formal.models.table import Array
 
 MAX_DIGITS = 5_000_000  # of a likelihood
 MAX_TABLE_DIGITS = 500_000  # of each entry of a table, which needs a gcd of that size

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from formal.models import Model, ModelError, Rule
-from formal.numbers.system import NoClosedFormError
-from formal.request import exactly
-from formal.sentences import Forest
+from emverify.formal.models import Model, ModelError, Rule
+from emverify.formal.numbers.system import NoClosedFormError
+from emverify.formal.request import exactly
+from emverify.formal.sentences import Forest
 
 
 def total_mass(model: Model) -> Any:

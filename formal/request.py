@@ -5,15 +5,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from formal import limits
-from formal.models import Model
-from formal.models.table import Array
-from formal.numbers.algebraic import Algebraic, is_algebraic
-from formal.numbers.expressions import expressions
-from formal.numbers.forms import Forms, is_rational_function
-from formal.numbers.rationals import rationals
-from formal.numbers.system import NoClosedFormError, System
-from formal.sentences import Chain, Sentence
+from emverify.formal import limits
+from emverify.formal.models import Model
+from emverify.formal.models.table import Array
+from emverify.formal.numbers.algebraic import Algebraic, is_algebraic
+from emverify.formal.numbers.expressions import expressions
+from emverify.formal.numbers.forms import Forms, is_rational_function
+from emverify.formal.numbers.rationals import rationals
+from emverify.formal.numbers.system import NoClosedFormError, System
+from emverify.formal.sentences import Chain, Sentence
 
 T = TypeVar("T")
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formal import hmm, inside_outside
-from formal.models import BOUNDARY, HMM, Model, TreeGrammar
-from formal.models.corpus import words_of
-from formal.models.events import numbering
-from formal.models.table import Array, objects
-from formal.numbers.system import System
+from emverify.formal import hmm, inside_outside
+from emverify.formal.models import BOUNDARY, HMM, Model, TreeGrammar
+from emverify.formal.models.corpus import words_of
+from emverify.formal.models.events import numbering
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.system import System
 
 
 class Size(NamedTuple):

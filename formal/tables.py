@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from formal import hmm as recurrences
-from formal import inside_outside
-from formal.models import HMM, Corpus, Model, Trellis
-from formal.models.model import hidden_in
-from formal.models.table import Array, objects
-from formal.numbers.system import System
-from formal.request import exactly
-from formal.sentences import Chain, Forest
-from formal.verbs import chi
+from emverify.formal import hmm as recurrences
+from emverify.formal import inside_outside
+from emverify.formal.models import HMM, Corpus, Model, Trellis
+from emverify.formal.models.model import hidden_in
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.system import System
+from emverify.formal.request import exactly
+from emverify.formal.sentences import Chain, Forest
+from emverify.formal.verbs import chi
 
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:

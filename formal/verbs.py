@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 import sympy
 
-from formal import em, limits
-from formal.models import HMM, Best, Corpus, Model, Table
-from formal.models.model import check_model
-from formal.models.table import Array, objects
-from formal.numbers.expressions import unexpanded
-from formal.numbers.system import System
-from formal.request import exactly
-from formal.sentences import Forest, Sentence
-from formal.sentences import sentence as prepare
+from emverify.formal import em, limits
+from emverify.formal.models import HMM, Best, Corpus, Model, Table
+from emverify.formal.models.model import check_model
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.expressions import unexpanded
+from emverify.formal.numbers.system import System
+from emverify.formal.request import exactly
+from emverify.formal.sentences import Forest, Sentence
+from emverify.formal.sentences import sentence as prepare
 
 M = TypeVar("M", bound=Model)
 

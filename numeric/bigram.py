@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import Best, Bigram, Corpus, Marker
-from numeric.em import Expectation, Floats
+from emverify.formal.models import Best, Bigram, Corpus, Marker
+from emverify.numeric.em import Expectation, Floats
 
 
 def _positions(model: Bigram, corpus: Corpus) -> tuple[Any, Any]:

@@ -9,10 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import BOUNDARY, PCFG, Bigram, Marker, Model, ModelError, Rule, TooLargeError
-from formal.models.grammar import TreeGrammar
-from formal.models.labels import show
-from formal.models.values import to_float
+from emverify.formal.models import (
+    BOUNDARY,
+    PCFG,
+    Bigram,
+    Marker,
+    Model,
+    ModelError,
+    Rule,
+    TooLargeError,
+)
+from emverify.formal.models.grammar import TreeGrammar
+from emverify.formal.models.labels import show
+from emverify.formal.models.values import to_float
 
 MAX_NODES = 5_000_000  # in one tree
 MAX_TOTAL = 100_000_000
@@ -100,7 +109,7 @@ def _weighted(model: Model, q: dict[Any, float]) -> tuple[TreeGrammar, dict[Rule
 
 def _reweighted(model: Model, grammar: TreeGrammar, q: dict[Rule, float]) -> dict[Rule, float]:
     """Where a state's rules are not a distribution, a rule weighs q · β(s₁) ⋯ β(s_k)."""
-    from numeric.generic.tables import inside
+    from emverify.numeric.generic.tables import inside
 
     beta = inside(Model(model.q, lambda _: grammar), ())
     if not abs((mass := beta[grammar.start]) - 1) <= 1e-6:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
-from formal.models.model import by_event, check_model
-from formal.models.values import to_float
+from emverify.formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
+from emverify.formal.models.model import by_event, check_model
+from emverify.formal.models.values import to_float
 
 Floats = NDArray[np.float64]
 M = TypeVar("M", bound=Model)
@@ -54,7 +54,7 @@ def engine(model: Model) -> Engine:
 def _engine(cls: type) -> Engine:
     kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Model: "generic"}
     name = next(name for kind, name in kinds.items() if issubclass(cls, kind))
-    return import_module(f"numeric.{name}")
+    return import_module(f"emverify.numeric.{name}")
 
 
 def total(log_likelihoods: Floats, corpus: Corpus) -> float:

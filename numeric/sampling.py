@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formal.models import HMM, Model
-from formal.models.model import check_model
-from numeric.derivations import derivations
-from numeric.em import whole_number
+from emverify.formal.models import HMM, Model
+from emverify.formal.models.model import check_model
+from emverify.numeric.derivations import derivations
+from emverify.numeric.em import whole_number
 
 
 class Sample(NamedTuple):
@@ -30,7 +30,7 @@ def sample(
     count, random = whole_number("count", count), np.random.default_rng(seed)
     length = _length(model, length)
     if isinstance(model, HMM):
-        from numeric.hmm.walks import walks
+        from emverify.numeric.hmm.walks import walks
 
         sentences, paths = walks(model, count, length, random, hidden)
         return list(map(Sample, sentences, paths)) if hidden else sentences

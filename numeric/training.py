@@ -10,9 +10,9 @@ from typing import Any, Generic
 
 import numpy as np
 
-from formal.models import Corpus, Model
-from formal.models.model import check_model
-from numeric.em import Floats, M, engine, m_step, pseudo_counts, total, whole_number
+from emverify.formal.models import Corpus, Model
+from emverify.formal.models.model import check_model
+from emverify.numeric.em import Floats, M, engine, m_step, pseudo_counts, total, whole_number
 
 
 @dataclass(frozen=True, repr=False)

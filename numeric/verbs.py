@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from formal.models import Best, Corpus, Model, Table
-from numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
+from emverify.formal.models import Best, Corpus, Model, Table
+from emverify.numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
 
 
 def likelihood(model: Model, sentence: Any) -> float:

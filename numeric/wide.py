@@ -11,8 +11,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.compiling import inner
-from numeric.em import Floats
+from emverify.numeric.compiling import inner
+from emverify.numeric.em import Floats
 
 Wide = NDArray[np.complex128]
 ZERO, ONE = complex(0, -1e18), complex(0.5, 1)

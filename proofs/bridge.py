@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from formal.models import Model
+from emverify.formal.models import Model
 
 Words = Sequence[str]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from proofs.kernel.terms import BOOL, FOLDS, NAT, Bound, ProofError, Symbol, Term
+from emverify.proofs.kernel.terms import BOOL, FOLDS, NAT, Bound, ProofError, Symbol, Term
 
 UNKNOWN = arb("nan")
 

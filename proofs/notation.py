@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import count
 
-from proofs.kernel.terms import (
+from emverify.proofs.kernel.terms import (
     FOLDS,
     NAT,
     Operand,

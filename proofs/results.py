@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from inspect import getdoc
 from typing import Any, ClassVar
 
-from proofs.kernel.terms import ProofError
+from emverify.proofs.kernel.terms import ProofError
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from formal.models import HMM, PCFG, Model
+from emverify.formal.models import HMM, PCFG, Model
 
 Sentence = tuple[str, ...]
 

@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from proofs.grades.proved import Proved
-from proofs.kernel.smt import Obligation
-from proofs.kernel.terms import Term
-from proofs.notation import show
-from proofs.results import Result, Theorem
+from emverify.proofs.grades.proved import Proved
+from emverify.proofs.kernel.smt import Obligation
+from emverify.proofs.kernel.terms import Term
+from emverify.proofs.notation import show
+from emverify.proofs.results import Result, Theorem
 
 # Each is loaded only if needed: the first nine need no sympy.
 SUBJECTS = (
@@ -23,7 +23,7 @@ SUBJECTS = (
 
 
 def _theorems() -> Iterator[Theorem]:
-    modules = (import_module(f"proofs.theorems.{subject}") for subject in SUBJECTS)
+    modules = (import_module(f"emverify.proofs.theorems.{subject}") for subject in SUBJECTS)
     for module in modules:
         found = (value for value in vars(module).values() if isinstance(value, Theorem))
         yield from (theorem for theorem in found if theorem.module == module.__name__)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from proofs.kernel import rules
-from proofs.kernel.rules import Fact
-from proofs.kernel.terms import (
+from emverify.proofs.kernel import rules
+from emverify.proofs.kernel.rules import Fact
+from emverify.proofs.kernel.terms import (
     FOLDS,
     Operand,
     ProofError,
@@ -22,7 +22,7 @@ from proofs.kernel.terms import (
     substitute,
     term,
 )
-from proofs.notation import index_name, show, subterms
+from emverify.proofs.notation import index_name, show, subterms
 
 
 class Lemma(Protocol):

@@ -7,8 +7,8 @@ import numpy as np
 from emverify.auditing.snapshots import is_single
 from emverify.auditing.steps import Comparison
 from emverify.auditing.variants import reproduce
-from formal.models import BOUNDARY, HMM, Corpus
-from formal.models.labels import show
+from emverify.formal.models import BOUNDARY, HMM, Corpus
+from emverify.formal.models.labels import show
 
 
 def diagnose(seen: Comparison, corpus: Corpus, deepest: int, *, thorough: bool) -> str | None:

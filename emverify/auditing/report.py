@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from formal.certified.results import Gain, certain
-from formal.models import Event, display
+from emverify.formal.certified.results import Gain, certain
+from emverify.formal.models import Event, display
 
 DIPS = {"real": "a real dip", "rounding": "a dip by rounding", "prior": "a dip due to the prior"}
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emverify.auditing.report import Reported
-from formal.models import Corpus, Model
+from emverify.formal.models import Corpus, Model
 
 
 class Truth(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from emverify.checker.tolerance import PRECISIONS
-from formal.models import Corpus, Model
+from emverify.formal.models import Corpus, Model
 
 DOUBLE = PRECISIONS["float64"]
 # A run that has lost more than this is wrong, whatever its type and size.

@@ -20,13 +20,13 @@ from emverify.auditing.snapshots import Snapshots, read_snapshots
 from emverify.auditing.steps import Comparison
 from emverify.checker.step import Step
 from emverify.files.trace import read_trace
-from formal.certified.progress import Advance, progress_bar
-from formal.certified.results import Gain
-from formal.certified.shards import Expectation, Shards, Task
-from formal.certified.trajectory import difference, pseudo_counts
-from formal.models import Corpus
-from formal.models.table import Array
-from formal.models.values import to_float
+from emverify.formal.certified.progress import Advance, progress_bar
+from emverify.formal.certified.results import Gain
+from emverify.formal.certified.shards import Expectation, Shards, Task
+from emverify.formal.certified.trajectory import difference, pseudo_counts
+from emverify.formal.models import Corpus
+from emverify.formal.models.table import Array
+from emverify.formal.models.values import to_float
 
 PRECISION = 128  # bits. Each E-step starts afresh from exact floats, so radii do not build up.
 

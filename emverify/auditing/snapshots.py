@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import BOUNDARY, HMM, Corpus, Event, Model, ModelError
-from formal.models.hmm_input import array_hints, array_row_name, from_arrays
-from formal.models.rows import check_floats
-from formal.models.table import Array
+from emverify.formal.models import BOUNDARY, HMM, Corpus, Event, Model, ModelError
+from emverify.formal.models.hmm_input import array_hints, array_row_name, from_arrays
+from emverify.formal.models.rows import check_floats
+from emverify.formal.models.table import Array
 
 SUM_TOLERANCE = 1e-4
 

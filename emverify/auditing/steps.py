@@ -10,7 +10,7 @@ from emverify.auditing.report import Entry
 from emverify.auditing.rounding import Rounding
 from emverify.auditing.snapshots import Snapshots
 from emverify.checker.step import Step
-from formal.models.table import Array
+from emverify.formal.models.table import Array
 
 SHOWN = 5
 RARE = 10  # expected occurrences

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-import numeric
+from emverify import numeric
 from emverify.auditing.steps import Comparison
 from emverify.checker.conventions import PARTS, Conventions
 from emverify.checker.hmm.snapshots import diagnose_step
 from emverify.checker.step import CONSTANTS, M_STEPS, SELECTIONS, Step
-from formal.models import HMM, Corpus, Model
-from formal.models.corpus import words_of
-from formal.models.table import Array
+from emverify.formal.models import HMM, Corpus, Model
+from emverify.formal.models.corpus import words_of
+from emverify.formal.models.table import Array
 
 MAX_SKIPPED = 10
 QUICK = 1000  # words

@@ -8,7 +8,7 @@ from emverify.cli.common import Encoding, Json, print_json
 
 if TYPE_CHECKING:
     from emverify.bleu_conventions import BleuExplanation
-    from formal.models.metrics import Bleu
+    from emverify.formal.models.metrics import Bleu
 
 
 def bleu(
@@ -38,7 +38,7 @@ def bleu(
 ) -> None:
     """Score translations with corpus BLEU, unsmoothed by default."""
     import emverify
-    import numeric
+    from emverify import numeric
 
     options: dict[str, Any] = {
         "max_order": max_order,

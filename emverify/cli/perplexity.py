@@ -8,7 +8,7 @@ import typer
 from emverify.cli.common import Encoding, Json, print_json
 
 if TYPE_CHECKING:
-    from formal.models import Corpus, Model
+    from emverify.formal.models import Corpus, Model
 
 
 def perplexity(
@@ -32,7 +32,7 @@ def perplexity(
 
 
 def _fields(model: "Model", corpus: "Corpus") -> dict[str, Any]:
-    from numeric.metrics.perplexity import loss
+    from emverify.numeric.metrics.perplexity import loss
 
     total = loss(model, corpus)
     return {
@@ -47,7 +47,7 @@ def _fields(model: "Model", corpus: "Corpus") -> dict[str, Any]:
 
 
 def _first_impossible(model: "Model", corpus: "Corpus") -> str:
-    from numeric.em import engine
+    from emverify.numeric.em import engine
 
     return corpus.name(int(engine(model).log_likelihoods(model, corpus).argmin()))
 

@@ -22,7 +22,7 @@ def prove(
     json: Json = False,
 ) -> None:
     """Check the theorems about EM, perplexity and BLEU."""
-    import proofs
+    from emverify import proofs
 
     names = names or []
     if listing:
@@ -46,7 +46,7 @@ def prove(
 
 
 def _list(names: list[str], json: bool) -> None:
-    import proofs
+    from emverify import proofs
 
     rows = [(t.name, t.grade, t.statement) for t in map(proofs.theorem, names)]
     if json:

@@ -30,7 +30,7 @@ Plot = Annotated[
 
 def read_prior(given: list[str] | None) -> Any:
     """None, one pseudo-count, or a pseudo-count for each named part."""
-    from formal.models.values import exact
+    from emverify.formal.models.values import exact
 
     counts = {}
     for text in given or ():

@@ -115,8 +115,7 @@ def _check_room(model: Any) -> None:
 
 def _run(start: Any, sentences: Any, out: Path | None, **options: Any) -> tuple[Any, bool]:
     """The run up to its last complete step, which is saved however the training ends."""
-    import numeric
-    from emverify import save
+    from emverify import numeric, save
 
     latest: list[Any] = []
     stopped: list[int] = []

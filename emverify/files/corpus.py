@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from emverify.files.atomic import FilePath
 from emverify.files.foreign import refuse_foreign
 from emverify.files.text import display_name, read_lines
-from formal.models import Corpus, Model
-from formal.models.labels import shorten
+from emverify.formal.models import Corpus, Model
+from emverify.formal.models.labels import shorten
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 

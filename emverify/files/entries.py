@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from flint import fmpz
 
-from formal.models import Marker, ModelError, TooLargeError, Word
-from formal.models.labels import shorten
-from formal.models.table import Array, objects
+from emverify.formal.models import Marker, ModelError, TooLargeError, Word
+from emverify.formal.models.labels import shorten
+from emverify.formal.models.table import Array, objects
 
 MAX_DIGITS = 1_000_000
 _FRACTION = re.compile(r"(-?\d+)(?:/0*([1-9]\d*))?", re.ASCII)

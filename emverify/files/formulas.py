@@ -5,9 +5,9 @@ from typing import Any
 import sympy
 
 from emverify.files.entries import MAX_DIGITS, read_fraction, write_fraction
-from formal.models import ModelError, TooLargeError
-from formal.models.labels import shorten
-from formal.models.symbols import Parameter, parameter
+from emverify.formal.models import ModelError, TooLargeError
+from emverify.formal.models.labels import shorten
+from emverify.formal.models.symbols import Parameter, parameter
 
 
 def write_formula(formula: Any) -> Any:

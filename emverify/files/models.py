@@ -10,10 +10,10 @@ from emverify.files.atomic import FilePath, write_bytes
 from emverify.files.entries import read_label, read_values, write_label, write_values
 from emverify.files.foreign import head, refuse_foreign
 from emverify.files.text import MAX_BYTES, display_name, read_text
-from formal.models import HMM, PCFG, Bigram, Model, ModelError, TooLargeError, Word
-from formal.models.labels import shorten, show
-from formal.models.rows import read_array
-from formal.models.table import Array
+from emverify.formal.models import HMM, PCFG, Bigram, Model, ModelError, TooLargeError, Word
+from emverify.formal.models.labels import shorten, show
+from emverify.formal.models.rows import read_array
+from emverify.formal.models.table import Array
 
 FORMAT, VERSION = "emverify", 1
 MAX_FLOATS = MAX_BYTES // 26  # so many always fit, with room for their labels

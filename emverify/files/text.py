@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import nullcontext
 
-from formal.models.errors import TooLargeError
+from emverify.formal.models.errors import TooLargeError
 
 MAX_BYTES = 2**30
 BYTE_ORDER_MARK = "\ufeff"

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from numpy.lib import format as npy
 
 from emverify.files.atomic import FilePath
-from formal.models import TooLargeError
-from formal.models.labels import shorten
-from formal.models.table import Array
+from emverify.formal.models import TooLargeError
+from emverify.formal.models.labels import shorten
+from emverify.formal.models.table import Array
 
 MAX_UNPACKED = 2**30
 _AXES = {"start": "KN", "trans": "KNN", "emit": "KNV", "end": "KN", "log_likelihood": "K"}

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-import numeric
+from emverify import numeric
+from emverify.formal.models import HMM
+from emverify.formal.models.corpus import words_of
 from emverify.plot.output import library, render, text
-from formal.models import HMM
-from formal.models.corpus import words_of
 
 MAX_LABELS = 120
 BLUE, RED, ORANGE = "#1f5fa0", "#c62828", "#e08a00"

@@ -3,9 +3,9 @@
 import heapq
 from typing import Any
 
+from emverify.formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
+from emverify.formal.models.labels import shorten
 from emverify.plot.output import library, text
-from formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
-from formal.models.labels import shorten
 
 MAX_ARROWS, MAX_NODES = 400, 5000
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from emverify.files.atomic import FilePath, check_writable, write_bytes
-from formal.models import Word
-from formal.models.labels import shorten, show
+from emverify.formal.models import Word
+from emverify.formal.models.labels import shorten, show
 
 FORMATS = ("png", "svg", "pdf")
 

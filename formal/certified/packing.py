@@ -4,7 +4,7 @@ from typing import Any
 
 from flint import arb
 
-from formal.models.table import objects
+from emverify.formal.models.table import objects
 
 
 def pack(ball: Any) -> Any:

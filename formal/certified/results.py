@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from formal.models import Table, display
+from emverify.formal.models import Table, display
 
 
 @dataclass(frozen=True, repr=False)

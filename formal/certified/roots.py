@@ -11,9 +11,9 @@ from typing import Any
 
 from flint import arb, arb_mat, ctx
 
-from formal.equations import Equations
-from formal.numbers.balls import Balls
-from formal.numbers.system import NoClosedFormError
+from emverify.formal.equations import Equations
+from emverify.formal.numbers.balls import Balls
+from emverify.formal.numbers.system import NoClosedFormError
 
 MAX_UNKNOWNS, MAX_ITERATIONS = 300, 200
 Point = dict[Any, Any]

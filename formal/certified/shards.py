@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from flint import arb, ctx
 
-from formal import em
-from formal.certified.packing import as_balls, pack, packed, unpack
-from formal.certified.progress import Advance
-from formal.certified.roots import enclosures
-from formal.models import Corpus, ImpossibleError, Model
-from formal.models.table import Array
-from formal.sentences import Chain, Sentence, sentence
+from emverify.formal import em
+from emverify.formal.certified.packing import as_balls, pack, packed, unpack
+from emverify.formal.certified.progress import Advance
+from emverify.formal.certified.roots import enclosures
+from emverify.formal.models import Corpus, ImpossibleError, Model
+from emverify.formal.models.table import Array
+from emverify.formal.sentences import Chain, Sentence, sentence
 
 # Rough costs in seconds. They only decide how the work is split.
 WORTH_WORKERS, SHARD, SENDING_A_BALL = 6.0, 4.0, 4e-6

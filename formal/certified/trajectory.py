@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
-from formal import em
-from formal.certified.progress import Advance, progress_bar
-from formal.certified.results import Certificate, Gain
-from formal.certified.roots import enclosures
-from formal.certified.shards import Shards, Task
-from formal.models import Corpus, Model, Table, TooLargeError
-from formal.models.table import Array, objects
-from formal.numbers.system import NoClosedFormError
+from emverify.formal import em
+from emverify.formal.certified.progress import Advance, progress_bar
+from emverify.formal.certified.results import Certificate, Gain
+from emverify.formal.certified.roots import enclosures
+from emverify.formal.certified.shards import Shards, Task
+from emverify.formal.models import Corpus, Model, Table, TooLargeError
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.system import NoClosedFormError
 
 MAX_BITS, MAX_BALLS = 1_000_000, 40_000_000
 GUARD, ATTEMPTS = 32, 9

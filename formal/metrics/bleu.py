@@ -5,10 +5,16 @@ from typing import Any
 
 import sympy
 
-from formal.metrics.ngrams import statistics
-from formal.metrics.powers import Expr, exact, product
-from formal.models.metrics import Bleu, BleuOptions, BleuStatistics, Tokenizer, bleu_options
-from formal.models.segments import Sentence, align
+from emverify.formal.metrics.ngrams import statistics
+from emverify.formal.metrics.powers import Expr, exact, product
+from emverify.formal.models.metrics import (
+    Bleu,
+    BleuOptions,
+    BleuStatistics,
+    Tokenizer,
+    bleu_options,
+)
+from emverify.formal.models.segments import Sentence, align
 
 
 def bleu(

@@ -6,10 +6,10 @@ from typing import Any
 
 import sympy
 
-from formal.metrics.powers import Expr, Powers, exact, logarithm, product
-from formal.models import Corpus, Model, ModelError
-from formal.models.metrics import check_base
-from formal.verbs import likelihood
+from emverify.formal.metrics.powers import Expr, Powers, exact, logarithm, product
+from emverify.formal.models import Corpus, Model, ModelError
+from emverify.formal.models.metrics import check_base
+from emverify.formal.verbs import likelihood
 
 
 def perplexity(model: Model, corpus: Any) -> Expr:

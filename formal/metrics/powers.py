@@ -11,7 +11,7 @@ from typing import Any
 import flint
 import sympy
 
-from formal.models import values
+from emverify.formal.models import values
 
 Expr = Any
 Powers = dict[Expr, Expr]

@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from formal.models.corpus import Corpus, words_of
-from formal.models.errors import ModelError
-from formal.models.events import Event, Events, numbering
-from formal.models.grammar import Rule, TreeGrammar, check_size
-from formal.models.labels import BOUNDARY, Marker, Word, show
-from formal.models.model import Model, by_event
-from formal.models.rows import read_table
-from formal.models.table import Array, Parameters, objects
-from formal.models.trees import Tree
-from formal.models.values import exact
+from emverify.formal.models.corpus import Corpus, words_of
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Event, Events, numbering
+from emverify.formal.models.grammar import Rule, TreeGrammar, check_size
+from emverify.formal.models.labels import BOUNDARY, Marker, Word, show
+from emverify.formal.models.model import Model, by_event
+from emverify.formal.models.rows import read_table
+from emverify.formal.models.table import Array, Parameters, objects
+from emverify.formal.models.trees import Tree
+from emverify.formal.models.values import exact
 
 UNKNOWN, UNSEEN = Marker.UNKNOWN, Marker.UNSEEN
 

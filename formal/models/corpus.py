@@ -13,10 +13,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models.errors import ModelError
-from formal.models.events import Frozen, T
-from formal.models.labels import shorten
-from formal.models.values import exact, to_float
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Frozen, T
+from emverify.formal.models.labels import shorten
+from emverify.formal.models.values import exact, to_float
 
 
 def words_of(sentence: Any) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import groupby, islice
 from typing import Any
 
-from formal.models.labels import shorten, show
+from emverify.formal.models.labels import shorten, show
 
 Grid = list[list[str]]
 MAX_ROWS, MAX_COLUMNS, MAX_LISTED = 20, 10, 60

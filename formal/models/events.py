@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models.errors import ModelError
-from formal.models.labels import shorten, show
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.labels import shorten, show
 
 Event = tuple[Any, Any]
 T = TypeVar("T")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from formal.models.display import escape
-from formal.models.errors import ModelError, TooLargeError
-from formal.models.events import Event, Frozen
-from formal.models.labels import shorten, show
-from formal.models.trees import Tree
+from emverify.formal.models.display import escape
+from emverify.formal.models.errors import ModelError, TooLargeError
+from emverify.formal.models.events import Event, Frozen
+from emverify.formal.models.labels import shorten, show
+from emverify.formal.models.trees import Tree
 
 MAX_RULES = 5_000_000
 MAX_SHOWN = 200

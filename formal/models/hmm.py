@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from formal.models import display, hmm_input
-from formal.models.corpus import words_of
-from formal.models.errors import ModelError
-from formal.models.events import Event, Events
-from formal.models.grammar import TreeGrammar, check_size
-from formal.models.labels import BOUNDARY, show
-from formal.models.model import Model
-from formal.models.rows import read_array
-from formal.models.table import Array, Parameters, objects
-from formal.models.trees import Tree
+from emverify.formal.models import display, hmm_input
+from emverify.formal.models.corpus import words_of
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Event, Events
+from emverify.formal.models.grammar import TreeGrammar, check_size
+from emverify.formal.models.labels import BOUNDARY, show
+from emverify.formal.models.model import Model
+from emverify.formal.models.rows import read_array
+from emverify.formal.models.table import Array, Parameters, objects
+from emverify.formal.models.trees import Tree
 
 
 class HMM(Model):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from formal.models.errors import ModelError, TooLargeError
-from formal.models.events import Events, numbering
-from formal.models.labels import BOUNDARY, show
-from formal.models.rows import TOLERANCE, as_array, read_row
-from formal.models.table import Array
-from formal.models.values import exact
+from emverify.formal.models.errors import ModelError, TooLargeError
+from emverify.formal.models.events import Events, numbering
+from emverify.formal.models.labels import BOUNDARY, show
+from emverify.formal.models.rows import TOLERANCE, as_array, read_row
+from emverify.formal.models.table import Array
+from emverify.formal.models.values import exact
 
 MAX_PARAMETERS = 500_000_000
 

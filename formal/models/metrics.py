@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from formal.models.errors import TooLargeError
+from emverify.formal.models.errors import TooLargeError
 
 Number = TypeVar("Number")
 Tokenizer = str | Callable[[str], Any] | None

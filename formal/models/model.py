@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from formal.models import display
-from formal.models.corpus import Corpus
-from formal.models.errors import ImpossibleError, ModelError
-from formal.models.events import Event, Frozen
-from formal.models.grammar import Rule, TreeGrammar, nodes_of
-from formal.models.labels import show
-from formal.models.rows import read_row, read_table
-from formal.models.table import Array, Parameters, Table, objects
-from formal.models.trees import Tree
-from formal.models.values import exact, is_rounded, is_sympy
+from emverify.formal.models import display
+from emverify.formal.models.corpus import Corpus
+from emverify.formal.models.errors import ImpossibleError, ModelError
+from emverify.formal.models.events import Event, Frozen
+from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
+from emverify.formal.models.labels import show
+from emverify.formal.models.rows import read_row, read_table
+from emverify.formal.models.table import Array, Parameters, Table, objects
+from emverify.formal.models.trees import Tree
+from emverify.formal.models.values import exact, is_rounded, is_sympy
 
 
 class Model(Frozen, display.Displayed):
@@ -110,7 +110,7 @@ class Model(Frozen, display.Displayed):
 
     def subs(self, values: Mapping[Any, Any]) -> Self:
         """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
-        from formal.models.symbols import replacements
+        from emverify.formal.models.symbols import replacements
 
         new = replacements(self.q.symbols, values)
         entries = objects(p.xreplace(new) if is_sympy(p) else p for p in self.q.exact)
@@ -121,7 +121,7 @@ class Model(Frozen, display.Displayed):
 
     def free(self) -> Self:
         """The same model with a symbol for each parameter."""
-        from formal.models.symbols import parameter
+        from emverify.formal.models.symbols import parameter
 
         return self.with_values(objects(parameter(self.event_name(e)) for e in self.q.events))
 

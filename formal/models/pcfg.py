@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from itertools import filterfalse
 from typing import Any, Self
 
-from formal.models import display, pcfg_syntax
-from formal.models.corpus import Corpus, words_of
-from formal.models.errors import ModelError
-from formal.models.events import Event
-from formal.models.grammar import Rule, TreeGrammar, nodes_of
-from formal.models.labels import Word, shorten, show
-from formal.models.model import Model, by_condition
-from formal.models.pcfg_spans import span_grammar
-from formal.models.rows import read_table
-from formal.models.table import divided
-from formal.models.trees import ParseTree, Tree
+from emverify.formal.models import display, pcfg_syntax
+from emverify.formal.models.corpus import Corpus, words_of
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Event
+from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
+from emverify.formal.models.labels import Word, shorten, show
+from emverify.formal.models.model import Model, by_condition
+from emverify.formal.models.pcfg_spans import span_grammar
+from emverify.formal.models.rows import read_table
+from emverify.formal.models.table import divided
+from emverify.formal.models.trees import ParseTree, Tree
 
 
 class PCFG(Model):

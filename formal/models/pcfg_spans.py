@@ -11,9 +11,9 @@ from functools import cache, reduce
 from operator import or_
 from typing import Any
 
-from formal.models.events import Event, Events
-from formal.models.grammar import TreeGrammar, check_size
-from formal.models.labels import Word, show
+from emverify.formal.models.events import Event, Events
+from emverify.formal.models.grammar import TreeGrammar, check_size
+from emverify.formal.models.labels import Word, show
 
 Item = tuple[int, int, int]  # where a rule starts, its number, and how many symbols are read
 

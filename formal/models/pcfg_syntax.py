@@ -7,10 +7,10 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from formal.models.errors import ModelError
-from formal.models.events import Event
-from formal.models.labels import Word, shorten, show
-from formal.models.values import exact
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Event
+from emverify.formal.models.labels import Word, shorten, show
+from emverify.formal.models.values import exact
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*) | (?P<arrow>->|→) | (?P<bar>\|) | (?P<word>'[^']*'|"[^"]*")

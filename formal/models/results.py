@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import display
-from formal.models.events import Frozen, numbering
-from formal.models.table import Array
+from emverify.formal.models import display
+from emverify.formal.models.events import Frozen, numbering
+from emverify.formal.models.table import Array
 
 
 @dataclass(frozen=True)

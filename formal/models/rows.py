@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from formal.models.display import cell
-from formal.models.errors import ModelError
-from formal.models.events import Events, numbering
-from formal.models.labels import show
-from formal.models.table import Array, Parameters, objects
-from formal.models.values import exact, is_rounded, is_sympy
+from emverify.formal.models.display import cell
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.events import Events, numbering
+from emverify.formal.models.labels import show
+from emverify.formal.models.table import Array, Parameters, objects
+from emverify.formal.models.values import exact, is_rounded, is_sympy
 
 TOLERANCE = 1e-6
 MANY = 10_000  # a table of more floats than this stays in float64, with the same meaning
@@ -47,7 +47,7 @@ def _entry(name: str, a: Any, p: Any) -> Any:
 def _sum(entries: list[Any]) -> Any:
     if not any(map(is_sympy, entries)):
         return sum(entries)
-    from formal.models import symbols
+    from emverify.formal.models import symbols
 
     if sum(p for p in entries if not getattr(p, "free_symbols", None)) > 1 + TOLERANCE:
         return sum(entries)

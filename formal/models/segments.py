@@ -5,7 +5,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from formal.models.metrics import BleuOptions, Tokenizer, check_choice
+from emverify.formal.models.metrics import BleuOptions, Tokenizer, check_choice
 
 Tokens = Sequence[Hashable]
 Sentence = str | Tokens

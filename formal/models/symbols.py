@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy
 
-from formal.models.display import latex_text
-from formal.models.errors import ModelError
-from formal.models.labels import shorten
-from formal.models.values import exact
+from emverify.formal.models.display import latex_text
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.labels import shorten
+from emverify.formal.models.values import exact
 
 MAX_LENGTH, MAX_POWER = 200_000, 1000
 _LAMBDA = "__lambda__"  # a common name for a weight, but a keyword to Python's parser

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models import display
-from formal.models.events import Event, Events, Frozen
-from formal.models.labels import show
-from formal.models.values import to_float
+from emverify.formal.models import display
+from emverify.formal.models.events import Event, Events, Frozen
+from emverify.formal.models.labels import show
+from emverify.formal.models.values import to_float
 
 Array = NDArray[Any]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from formal.models.events import Event
-from formal.models.labels import Word, show
+from emverify.formal.models.events import Event
+from emverify.formal.models.labels import Word, show
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from formal.models.errors import ModelError
-from formal.models.labels import shorten
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.labels import shorten
 
 MAX_EXPONENT = 10_000
 _NUMERAL = re.compile(r"[-+]?(\d+/\d+|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I)
@@ -35,7 +35,7 @@ def exact(value: Any, *, signed: bool = False) -> Any:
     if isinstance(value, str) and _NUMERAL.fullmatch(value.strip()):
         number = _fraction(value) if "/" in value else _decimal(value)
     elif isinstance(value, str) or is_sympy(value):
-        from formal.models import symbols
+        from emverify.formal.models import symbols
 
         return symbols.expression(value, signed=signed)
     elif is_rounded(value):

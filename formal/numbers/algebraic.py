@@ -7,10 +7,10 @@ from typing import Any
 import sympy
 from flint import fmpq, fmpq_poly
 
-from formal.models.errors import TooLargeError
-from formal.numbers import roots
-from formal.numbers.fields import Field, digits
-from formal.numbers.system import System
+from emverify.formal.models.errors import TooLargeError
+from emverify.formal.numbers import roots
+from emverify.formal.numbers.fields import Field, digits
+from emverify.formal.numbers.system import System
 
 MAX_DEGREE = 32  # of the field that holds all the roots of one request
 MAX_DIGITS, MAX_FIELD_DIGITS = 20_000, 3000  # of a number, and of a root's polynomial, in all

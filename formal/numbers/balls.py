@@ -4,9 +4,9 @@ from typing import Any
 
 from flint import arb, arb_mat
 
-from formal.models.errors import ModelError
-from formal.models.table import Array
-from formal.numbers.system import System
+from emverify.formal.models.errors import ModelError
+from emverify.formal.models.table import Array
+from emverify.formal.numbers.system import System
 
 
 class Balls(System):

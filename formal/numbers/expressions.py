@@ -4,11 +4,11 @@ from typing import Any
 
 import sympy
 
-from formal.models.errors import ModelError, TooLargeError
-from formal.models.table import Array, objects
-from formal.numbers import roots
-from formal.numbers.algebraic import Algebraic, is_algebraic
-from formal.numbers.system import System
+from emverify.formal.models.errors import ModelError, TooLargeError
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers import roots
+from emverify.formal.numbers.algebraic import Algebraic, is_algebraic
+from emverify.formal.numbers.system import System
 
 MAX_OPERATIONS = 3000  # in one expression
 

@@ -8,9 +8,9 @@ from typing import Any
 import sympy
 from flint import fmpz_mpoly_ctx
 
-from formal.models.errors import ModelError, TooLargeError
-from formal.models.table import Array, objects
-from formal.numbers.system import System
+from emverify.formal.models.errors import ModelError, TooLargeError
+from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.system import System
 
 MAX_TERMS = 200_000  # of one polynomial
 MAX_PRINTED = 2_000_000  # terms handed to sympy in one request

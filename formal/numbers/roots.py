@@ -5,8 +5,8 @@ from functools import reduce
 from itertools import zip_longest
 from typing import Any
 
-from formal.models.labels import shorten, show
-from formal.numbers.system import NoClosedFormError, System
+from emverify.formal.models.labels import shorten, show
+from emverify.formal.numbers.system import NoClosedFormError, System
 
 MAX_UNKNOWNS, MAX_DEGREE = 60, 24
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from formal.models.table import Array, objects
+from emverify.formal.models.table import Array, objects
 
 
 class NoClosedFormError(ValueError):

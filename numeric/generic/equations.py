@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from numeric.components import Ints, components
-from numeric.em import Floats
-from numeric.generic.newton import EPSILON, diverges, newton
+from emverify.numeric.components import Ints, components
+from emverify.numeric.em import Floats
+from emverify.numeric.generic.newton import EPSILON, diverges, newton
 
 
 class Stage(NamedTuple):

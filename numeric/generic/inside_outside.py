@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import Best, Corpus, Model, TreeGrammar
-from formal.models.grammar import derivation
-from numeric.em import Expectation, Floats
-from numeric.generic.equations import Equations
+from emverify.formal.models import Best, Corpus, Model, TreeGrammar
+from emverify.formal.models.grammar import derivation
+from emverify.numeric.em import Expectation, Floats
+from emverify.numeric.generic.equations import Equations
 
 
 class Forest:

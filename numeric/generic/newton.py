@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, eye_array
 from scipy.sparse.linalg import splu
 
-from numeric.em import Floats
+from emverify.numeric.em import Floats
 
 EPSILON = float(np.finfo(float).eps)
 MAX_ERROR = 1e-6

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import Model, TreeGrammar
-from formal.models.model import hidden_in
-from numeric.em import Floats
-from numeric.generic.inside_outside import Forest
+from emverify.formal.models import Model, TreeGrammar
+from emverify.formal.models.model import hidden_in
+from emverify.numeric.em import Floats
+from emverify.numeric.generic.inside_outside import Forest
 
 
 def inside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, float]:

@@ -9,11 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.compiling import kernel, part, phase, summing
-from numeric.em import Floats
-from numeric.hmm import fast
-from numeric.hmm.fast import HARMLESS, LOST, TOP, WHOLE
-from numeric.hmm.layout import END, LIFT, NOTHING, START, WORDS, Ids, Indices
+from emverify.numeric.compiling import kernel, part, phase, summing
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm import fast
+from emverify.numeric.hmm.fast import HARMLESS, LOST, TOP, WHOLE
+from emverify.numeric.hmm.layout import END, LIFT, NOTHING, START, WORDS, Ids, Indices
 
 LANES = 64
 HALF = LANES // 2

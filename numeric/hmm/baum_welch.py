@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formal.models import HMM, Corpus
-from numeric.em import Expectation, Floats
-from numeric.hmm import fast, support, wide
-from numeric.hmm.layout import WORDS, Indices, Task
-from numeric.hmm.shards import Sweeps
-from numeric.wide import ZERO, narrowed, widened
+from emverify.formal.models import HMM, Corpus
+from emverify.numeric.em import Expectation, Floats
+from emverify.numeric.hmm import fast, support, wide
+from emverify.numeric.hmm.layout import WORDS, Indices, Task
+from emverify.numeric.hmm.shards import Sweeps
+from emverify.numeric.wide import ZERO, narrowed, widened
 
 STARVED = 2.0**-150  # the error allowed in the next parameters of a row with hardly any count
 SMALL = 2**16  # up to this many words × states², the wide path is cheap and nothing is allowed

@@ -22,8 +22,8 @@ float, however small some parameters are.
 
 import math
 
-from numeric.compiling import inner
-from numeric.hmm.layout import LIFT
+from emverify.numeric.compiling import inner
+from emverify.numeric.hmm.layout import LIFT
 
 TOP = 2.0**330
 WHOLE_BITS = 690

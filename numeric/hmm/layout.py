@@ -13,11 +13,11 @@ from operator import length_hint
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models import HMM, Corpus
-from formal.models.corpus import small_integers, words_of
-from formal.models.events import Frozen
-from numeric.compiling import kernel
-from numeric.em import Floats
+from emverify.formal.models import HMM, Corpus
+from emverify.formal.models.corpus import small_integers, words_of
+from emverify.formal.models.events import Frozen
+from emverify.numeric.compiling import kernel
+from emverify.numeric.em import Floats
 
 Ids = NDArray[np.int32]
 Indices = NDArray[np.intp]

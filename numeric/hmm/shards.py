@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from numeric.em import Floats
-from numeric.hmm import batch, fast, single
-from numeric.hmm.layout import LONG, Indices, Task, blank
-from numeric.threads import in_order
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm import batch, fast, single
+from emverify.numeric.hmm.layout import LONG, Indices, Task, blank
+from emverify.numeric.threads import in_order
 
 MAX_SHARDS = 32
 SHARD_WORK = 3_000_000  # multiplications that are worth a thread

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from numeric.compiling import kernel, part, summing
-from numeric.em import Floats
-from numeric.hmm import fast
-from numeric.hmm.fast import COUNTS, HARMLESS, LOST, POSTERIORS, SCORES, TOP, WHOLE
-from numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Indices
+from emverify.numeric.compiling import kernel, part, summing
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm import fast
+from emverify.numeric.hmm.fast import COUNTS, HARMLESS, LOST, POSTERIORS, SCORES, TOP, WHOLE
+from emverify.numeric.hmm.layout import EMPTY, END, LIFT, START, WORDS, Ids, Indices
 
 Few = tuple[int, ...]
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.compiling import inner, kernel
-from numeric.hmm.layout import END, START, WORDS, Ids, Indices, Task
+from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.hmm.layout import END, START, WORDS, Ids, Indices, Task
 
 Flags = NDArray[np.bool_]
 Sets = NDArray[np.uint64]  # a set of states in each row, 64 to a number

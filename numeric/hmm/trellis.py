@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import HMM, Corpus, Trellis
-from numeric.hmm import fast, wide
-from numeric.hmm.layout import Task
-from numeric.hmm.shards import Sweeps
-from numeric.wide import Wide, narrowed
+from emverify.formal.models import HMM, Corpus, Trellis
+from emverify.numeric.hmm import fast, wide
+from emverify.numeric.hmm.layout import Task
+from emverify.numeric.hmm.shards import Sweeps
+from emverify.numeric.wide import Wide, narrowed
 
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:

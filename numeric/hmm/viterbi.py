@@ -4,12 +4,23 @@ import math
 
 import numpy as np
 
-from formal.models import HMM, Best, Corpus
-from formal.models.table import Array, objects
-from numeric.compiling import kernel, part
-from numeric.em import Floats
-from numeric.hmm import viterbi_small
-from numeric.hmm.layout import EMPTY, END, LIFT, LONG, START, WORDS, Ids, Tables, Task, blank
+from emverify.formal.models import HMM, Best, Corpus
+from emverify.formal.models.table import Array, objects
+from emverify.numeric.compiling import kernel, part
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm import viterbi_small
+from emverify.numeric.hmm.layout import (
+    EMPTY,
+    END,
+    LIFT,
+    LONG,
+    START,
+    WORDS,
+    Ids,
+    Tables,
+    Task,
+    blank,
+)
 
 
 def best(model: HMM, corpus: Corpus) -> Best:

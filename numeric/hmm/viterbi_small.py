@@ -3,10 +3,10 @@
 It adds and compares in the order of the general search, and so finds the same path.
 """
 
-from formal.models.table import Array
-from numeric.compiling import kernel, part
-from numeric.em import Floats
-from numeric.hmm.layout import END, START, WORDS, Ids
+from emverify.formal.models.table import Array
+from emverify.numeric.compiling import kernel, part
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm.layout import END, START, WORDS, Ids
 
 MAX_STATES = 4
 Four = tuple[float, float, float, float]

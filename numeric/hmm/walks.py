@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import HMM, ModelError, TooLargeError
-from formal.models.labels import show
-from formal.models.table import Array, objects
-from numeric.compiling import kernel, part
-from numeric.em import Floats
-from numeric.hmm.layout import Indices
+from emverify.formal.models import HMM, ModelError, TooLargeError
+from emverify.formal.models.labels import show
+from emverify.formal.models.table import Array, objects
+from emverify.numeric.compiling import kernel, part
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm.layout import Indices
 
 MAX_WORDS = 100_000_000
 Sequences = list[tuple[Any, ...]]

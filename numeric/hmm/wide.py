@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from numeric.compiling import kernel
-from numeric.em import Floats
-from numeric.hmm.layout import EMPTY, END, LIFT_BITS, START, WORDS, Ids, Tables, Task
-from numeric.wide import ZERO, Wide, log, narrowed, normal, over, plus, times, widened
+from emverify.numeric.compiling import kernel
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm.layout import EMPTY, END, LIFT_BITS, START, WORDS, Ids, Tables, Task
+from emverify.numeric.wide import ZERO, Wide, log, narrowed, normal, over, plus, times, widened
 
 
 @kernel

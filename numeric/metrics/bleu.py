@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from formal.models.metrics import (
+from emverify.formal.models.metrics import (
     Bleu,
     BleuOptions,
     BleuStatistics,
@@ -14,8 +14,8 @@ from formal.models.metrics import (
     as_float,
     bleu_options,
 )
-from formal.models.segments import Segments, Sentence, align
-from numeric.metrics import short_texts
+from emverify.formal.models.segments import Segments, Sentence, align
+from emverify.numeric.metrics import short_texts
 
 SHORT_WORDS = 1000  # below this, NumPy's calls cost more than they save
 COLD_WORDS = 200_000  # and below this, importing NumPy does
@@ -79,7 +79,7 @@ def statistics(aligned: Segments, options: BleuOptions, *, clip: bool = True) ->
     """Matches, n-grams and lengths, from the counter that is faster at this size."""
     if _is_short(aligned):
         return short_texts.statistics(aligned.segments, options, clip)
-    from numeric.metrics import long_texts
+    from emverify.numeric.metrics import long_texts
 
     return long_texts.statistics(aligned, options, clip)
 

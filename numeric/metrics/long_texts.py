@@ -10,9 +10,9 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models.metrics import BleuOptions, BleuStatistics
-from formal.models.segments import Segments
-from numeric.metrics.word_numbers import Integers, Numbered, Numbering, offsets
+from emverify.formal.models.metrics import BleuOptions, BleuStatistics
+from emverify.formal.models.segments import Segments
+from emverify.numeric.metrics.word_numbers import Integers, Numbered, Numbering, offsets
 
 BATCH_WORDS = 2**14  # so that the arrays stay in the processor's cache
 KEY_BITS = 63

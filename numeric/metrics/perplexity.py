@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import HMM, PCFG, Bigram, Corpus, Model
-from formal.models.metrics import as_float, check_base
-from numeric.metrics.token_scores import from_logits, from_values
-from numeric.verbs import log_likelihood
+from emverify.formal.models import HMM, PCFG, Bigram, Corpus, Model
+from emverify.formal.models.metrics import as_float, check_base
+from emverify.numeric.metrics.token_scores import from_logits, from_values
+from emverify.numeric.verbs import log_likelihood
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ of an (n+1)-gram are those of its first n words, moved on by one, that are also 
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from formal.models.metrics import BleuOptions, BleuStatistics
-from formal.models.segments import Sentence, Tokens
-from numeric.metrics.tokens import fast_splitter
+from emverify.formal.models.metrics import BleuOptions, BleuStatistics
+from emverify.formal.models.segments import Sentence, Tokens
+from emverify.numeric.metrics.tokens import fast_splitter
 
 
 def statistics(

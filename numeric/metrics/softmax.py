@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from numeric.compiling import kernel, part, summing
+from emverify.numeric.compiling import kernel, part, summing
 
 LN_2 = math.log(2)
 LIMIT, OVERFLOWED = 700.0, 1e300  # exp(LIMIT) is a float, and above OVERFLOWED

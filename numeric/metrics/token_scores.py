@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models.values import exact, to_float
+from emverify.formal.models.values import exact, to_float
 
 Floats = NDArray[np.float64]
 
@@ -151,8 +151,8 @@ def _checked_targets(targets: NDArray[Any], size: int) -> NDArray[Any]:
 
 def _log_softmax(logits: NDArray[Any], tokens: tuple[Any, ...], targets: NDArray[Any]) -> Floats:
     """ln p of these tokens, a block at a time, so that the logits are never copied whole."""
-    from numeric.metrics.softmax import log_softmax_at  # probabilities alone need no numba
-    from numeric.threads import in_order
+    from emverify.numeric.metrics.softmax import log_softmax_at  # probabilities alone need no numba
+    from emverify.numeric.threads import in_order
 
     dtype = np.float32 if logits.itemsize <= 4 and logits.dtype.kind == "f" else np.float64
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models.metrics import BleuOptions
-from formal.models.segments import Tokens
-from numeric.metrics.tokens import BROKEN_WORD, fast_splitter, split_words
+from emverify.formal.models.metrics import BleuOptions
+from emverify.formal.models.segments import Tokens
+from emverify.numeric.metrics.tokens import BROKEN_WORD, fast_splitter, split_words
 
 Integers = NDArray[np.int64]
 

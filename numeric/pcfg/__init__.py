@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from formal.models import PCFG, Best, Corpus, ParseTree, TooLargeError, Word
-from numeric.em import Expectation, Floats
-from numeric.pcfg import sparse
-from numeric.pcfg.sums import Sums, words_of
-from numeric.pcfg.viterbi import MAX_NODES, best_factors
-from numeric.pcfg.weighted import for_best
-from numeric.wide import ZERO, narrowed
+from emverify.formal.models import PCFG, Best, Corpus, ParseTree, TooLargeError, Word
+from emverify.numeric.em import Expectation, Floats
+from emverify.numeric.pcfg import sparse
+from emverify.numeric.pcfg.sums import Sums, words_of
+from emverify.numeric.pcfg.viterbi import MAX_NODES, best_factors
+from emverify.numeric.pcfg.weighted import for_best
+from emverify.numeric.wide import ZERO, narrowed
 
 _PLAIN = -20, 1000  # a row is scaled unless its largest count lies between these powers of 2
 

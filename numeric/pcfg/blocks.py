@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models import PCFG, Events, Word
-from formal.models.events import numbering
-from numeric.components import Ints
-from numeric.em import Floats
-from numeric.pcfg.chart import Words
-from numeric.pcfg.cycles import LEAK, close
-from numeric.pcfg.graph import Index, Layout, layout
-from numeric.wide import ONE, narrowed, widened
+from emverify.formal.models import PCFG, Events, Word
+from emverify.formal.models.events import numbering
+from emverify.numeric.components import Ints
+from emverify.numeric.em import Floats
+from emverify.numeric.pcfg.chart import Words
+from emverify.numeric.pcfg.cycles import LEAK, close
+from emverify.numeric.pcfg.graph import Index, Layout, layout
+from emverify.numeric.wide import ONE, narrowed, widened
 
 Kind = tuple[bool, bool]  # of a split: whether each child spans one word
 LIFT = 256  # `dense` keeps its numbers near 2^LIFT, not 1, to have more room below them

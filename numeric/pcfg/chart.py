@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.compiling import inner, kernel
-from numeric.components import Ints
-from numeric.pcfg.graph import Graph
-from numeric.wide import SUMS, ZERO, Wide, join, normal, plus, times
+from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.components import Ints
+from emverify.numeric.pcfg.graph import Graph
+from emverify.numeric.wide import SUMS, ZERO, Wide, join, normal, plus, times
 
 Words = NDArray[np.int32]
 

@@ -8,10 +8,10 @@ and Heyman.
 
 import numpy as np
 
-from numeric.compiling import inner, kernel
-from numeric.pcfg.chart import Kept, Row, inside_cell
-from numeric.pcfg.graph import Graph
-from numeric.wide import ONE, ZERO, Wide, index, join, normal, over, plus, ratio, times
+from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.pcfg.chart import Kept, Row, inside_cell
+from emverify.numeric.pcfg.graph import Graph
+from emverify.numeric.wide import ONE, ZERO, Wide, index, join, normal, over, plus, ratio, times
 
 # Each node loses this share of ν, so that a cycle with no way out has a finite sum too.
 LEAK = complex(0.5, -100_000)

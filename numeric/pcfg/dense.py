@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from numeric.components import Ints
-from numeric.em import Floats
-from numeric.pcfg.blocks import LIFT, Matrices
-from numeric.pcfg.chart import Words
-from numeric.pcfg.graph import Index
-from numeric.pcfg.sparse import Part
-from numeric.wide import widened
+from emverify.numeric.components import Ints
+from emverify.numeric.em import Floats
+from emverify.numeric.pcfg.blocks import LIFT, Matrices
+from emverify.numeric.pcfg.chart import Words
+from emverify.numeric.pcfg.graph import Index
+from emverify.numeric.pcfg.sparse import Part
+from emverify.numeric.wide import widened
 
 MAX_DOUBT = 180  # the most bits by which α may exceed the count of a row
 _CLEAR = 2.0**-650  # a sum above this has lost nothing that float64 could show

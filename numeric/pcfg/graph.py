@@ -21,10 +21,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formal.models import Event, Events, TooLargeError, Word
-from formal.models.events import numbering
-from formal.models.grammar import productive
-from numeric.components import Ints, components
+from emverify.formal.models import Event, Events, TooLargeError, Word
+from emverify.formal.models.events import numbering
+from emverify.formal.models.grammar import productive
+from emverify.numeric.components import Ints, components
 
 Index = NDArray[np.uint32]
 MAX_CYCLE = 1_000  # nonterminals

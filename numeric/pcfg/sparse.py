@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from numeric.compiling import inner, kernel
-from numeric.components import Ints
-from numeric.em import Floats
-from numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
-from numeric.pcfg.graph import Graph, Index, Layout
-from numeric.pcfg.weighted import Weighted
-from numeric.wide import SUMS, ZERO, Wide, log, over, plus, widened
+from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.components import Ints
+from emverify.numeric.em import Floats
+from emverify.numeric.pcfg.chart import Kept, Row, Words, inside, new_row, outside
+from emverify.numeric.pcfg.graph import Graph, Index, Layout
+from emverify.numeric.pcfg.weighted import Weighted
+from emverify.numeric.wide import SUMS, ZERO, Wide, log, over, plus, widened
 
 
 class Part(NamedTuple):

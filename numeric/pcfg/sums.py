@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from formal.models import PCFG, Corpus, TooLargeError
-from numeric.components import Ints
-from numeric.em import Floats
-from numeric.pcfg import dense, sparse
-from numeric.pcfg.blocks import Matrices, can_occur, matrices
-from numeric.pcfg.chart import Words
-from numeric.pcfg.graph import Layout, layout
-from numeric.pcfg.weighted import for_sums, gather, rule_counts
-from numeric.threads import in_order
-from numeric.wide import ZERO
+from emverify.formal.models import PCFG, Corpus, TooLargeError
+from emverify.numeric.components import Ints
+from emverify.numeric.em import Floats
+from emverify.numeric.pcfg import dense, sparse
+from emverify.numeric.pcfg.blocks import Matrices, can_occur, matrices
+from emverify.numeric.pcfg.chart import Words
+from emverify.numeric.pcfg.graph import Layout, layout
+from emverify.numeric.pcfg.weighted import for_sums, gather, rule_counts
+from emverify.numeric.threads import in_order
+from emverify.numeric.wide import ZERO
 
 MAX_WORDS = 5_000
 MAX_BYTES = 2 * 10**9

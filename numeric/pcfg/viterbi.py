@@ -1,9 +1,9 @@
 """The best tree: the inside pass with max for +, then the way back down through the same chart."""
 
-from numeric.compiling import inner, kernel
-from numeric.pcfg.chart import Kept, Row, Words, inside, inside_row
-from numeric.pcfg.graph import Graph
-from numeric.wide import BEST, ZERO, Wide, index, ratio, times
+from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.pcfg.chart import Kept, Row, Words, inside, inside_row
+from emverify.numeric.pcfg.graph import Graph
+from emverify.numeric.wide import BEST, ZERO, Wide, index, ratio, times
 
 MAX_NODES = 5_000_000
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formal.models import PCFG
-from numeric.compiling import kernel
-from numeric.pcfg.chart import Kept, Row, outside_cell
-from numeric.pcfg.cycles import LEAK, edge_weights, with_empties
-from numeric.pcfg.graph import Index, Layout, layout
-from numeric.wide import ONE, ZERO, Wide, normal, plus, times, widened
+from emverify.formal.models import PCFG
+from emverify.numeric.compiling import kernel
+from emverify.numeric.pcfg.chart import Kept, Row, outside_cell
+from emverify.numeric.pcfg.cycles import LEAK, edge_weights, with_empties
+from emverify.numeric.pcfg.graph import Index, Layout, layout
+from emverify.numeric.wide import ONE, ZERO, Wide, normal, plus, times, widened
 
 # In the search for the best tree each rule costs this much more, so that a cycle never ties.
 TOLL = 1 - 2.0**-44

@@ -9,11 +9,11 @@ from typing import Any
 
 import sympy
 
-from formal.models import Model
-from formal.models.labels import shorten
-from proofs.kernel.terms import ProofError
-from proofs.ratios import Field, Ratio, unknowns
-from proofs.results import Result, Theorem
+from emverify.formal.models import Model
+from emverify.formal.models.labels import shorten
+from emverify.proofs.kernel.terms import ProofError
+from emverify.proofs.ratios import Field, Ratio, unknowns
+from emverify.proofs.results import Result, Theorem
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from proofs.evaluate import Structure
-from proofs.kernel import rules
-from proofs.kernel.rules import Fact
-from proofs.kernel.smt import Obligation
-from proofs.kernel.terms import FOLDS, ProofError, Term
-from proofs.notation import show
-from proofs.results import Theorem
-from proofs.tactics import Hint, Proof
+from emverify.proofs.evaluate import Structure
+from emverify.proofs.kernel import rules
+from emverify.proofs.kernel.rules import Fact
+from emverify.proofs.kernel.smt import Obligation
+from emverify.proofs.kernel.terms import FOLDS, ProofError, Term
+from emverify.proofs.notation import show
+from emverify.proofs.results import Theorem
+from emverify.proofs.tactics import Hint, Proof
 
 
 class Axiom:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from proofs.kernel.terms import ProofError
-from proofs.results import Theorem
+from emverify.proofs.kernel.terms import ProofError
+from emverify.proofs.results import Theorem
 
 
 class Counterexample(NamedTuple):

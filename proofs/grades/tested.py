@@ -9,8 +9,8 @@ import hypothesis
 from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
-from proofs.kernel.terms import ProofError
-from proofs.results import Theorem
+from emverify.proofs.kernel.terms import ProofError
+from emverify.proofs.results import Theorem
 
 CASES, DEEP_CASES = 100, 2000
 Law = Callable[[Any], bool]

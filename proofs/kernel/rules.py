@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from proofs.kernel.smt import Obligation
-from proofs.kernel.terms import (
+from emverify.proofs.kernel.smt import Obligation
+from emverify.proofs.kernel.terms import (
     BOOL,
     NAT,
     ProofError,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import z3
 
-from proofs.kernel.terms import FOLDS, NAT, REAL, Sort, Symbol, Term, signature
+from emverify.proofs.kernel.terms import FOLDS, NAT, REAL, Sort, Symbol, Term, signature
 
 RESOURCE_LIMIT = 2_000_000  # in z3's own steps, so that a run repeats on any machine
 

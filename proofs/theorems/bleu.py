@@ -8,11 +8,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from proofs.grades.proved import Twin, ln_bound, proved
-from proofs.kernel.terms import NAT, Symbol, Term
-from proofs.notation import All, And, Eq, If, Implies, Max, Sum, exp, functions, ln, reals, size
-from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import exp_monotone, exp_zero, ln_one
+from emverify.proofs.grades.proved import Twin, ln_bound, proved
+from emverify.proofs.kernel.terms import NAT, Symbol, Term
+from emverify.proofs.notation import (
+    All,
+    And,
+    Eq,
+    If,
+    Implies,
+    Max,
+    Sum,
+    exp,
+    functions,
+    ln,
+    reals,
+    size,
+)
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.logarithms import exp_monotone, exp_zero, ln_one
 
 N, S, G = size("N", "n"), size("S", "s"), size("G", "g")
 R, nearest, copy = Symbol("R", NAT, 1, "k"), Symbol("nearest", NAT, 1), Symbol("copy", NAT, 1)

@@ -7,14 +7,14 @@ labelled with an event. The step is defined when each sentence with some weight 
 from collections.abc import Callable
 from functools import partial
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import NAT, Symbol, Term
-from proofs.notation import All, And, Eq, Implies, Product, Sum, functions, ln, reals
-from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import gibbs, ln_quotient
-from proofs.theorems.m_step import E, Table, count, covers, new, q, score, table
-from proofs.theorems.sums import sum_associative, sum_bounds_terms
-from proofs.theorems.trees import X, c, occurrences, tree_probability
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import NAT, Symbol, Term
+from emverify.proofs.notation import All, And, Eq, Implies, Product, Sum, functions, ln, reals
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.logarithms import gibbs, ln_quotient
+from emverify.proofs.theorems.m_step import E, Table, count, covers, new, q, score, table
+from emverify.proofs.theorems.sums import sum_associative, sum_bounds_terms
+from emverify.proofs.theorems.trees import X, c, occurrences, tree_probability
 
 Y, nodes, event = Symbol("Y", NAT, 1, "y"), Symbol("size", NAT, 2, "v"), Symbol("event", NAT, 3)
 tree, new_tree, post, new_post, chi = functions("P P′ post post′ χ", 2)

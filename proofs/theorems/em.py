@@ -1,10 +1,10 @@
 """The EM step never lowers the likelihood, nor, with a prior, the penalised objective."""
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import Term
-from proofs.notation import All, And, Eq, functions
-from proofs.tactics import Hint, Proof
-from proofs.theorems.e_step import (
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import Term
+from emverify.proofs.notation import All, And, Eq, functions
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.e_step import (
     L,
     afterwards,
     corpus,
@@ -19,7 +19,7 @@ from proofs.theorems.e_step import (
     tree_gain,
     tree_kl_of,
 )
-from proofs.theorems.m_step import (
+from emverify.proofs.theorems.m_step import (
     E,
     count,
     covers,

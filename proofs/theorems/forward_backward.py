@@ -6,12 +6,12 @@ end(j) = 1. Nothing is asked of the numbers, so zeros are covered.
 
 from functools import partial
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import Operand, Symbol, Term, term
-from proofs.notation import All, And, Eq, Product, Sum, functions, ln, size
-from proofs.tactics import Hint, Proof, Step
-from proofs.theorems.logarithms import ln_of_product
-from proofs.theorems.sums import sum_associative
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import Operand, Symbol, Term, term
+from emverify.proofs.notation import All, And, Eq, Product, Sum, functions, ln, size
+from emverify.proofs.tactics import Hint, Proof, Step
+from emverify.proofs.theorems.logarithms import ln_of_product
+from emverify.proofs.theorems.sums import sum_associative
 
 n, T = size("n"), size("T", "ts")
 start, end, scale = functions("start end scale")

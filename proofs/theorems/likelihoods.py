@@ -7,14 +7,14 @@ from functools import cache
 from itertools import groupby, takewhile
 from typing import Any
 
-import formal
-from formal.models import BOUNDARY, HMM, PCFG, Model, Rule, Tree
-from proofs import shapes
-from proofs.evaluate import Structure
-from proofs.grades.identity import Equation, identity
-from proofs.ratios import Field, Ratio
-from proofs.shapes import label
-from proofs.theorems.forward_backward import backward, by_backward, by_forward, forward
+from emverify import formal
+from emverify.formal.models import BOUNDARY, HMM, PCFG, Model, Rule, Tree
+from emverify.proofs import shapes
+from emverify.proofs.evaluate import Structure
+from emverify.proofs.grades.identity import Equation, identity
+from emverify.proofs.ratios import Field, Ratio
+from emverify.proofs.shapes import label
+from emverify.proofs.theorems.forward_backward import backward, by_backward, by_forward, forward
 
 
 def tree_sum(field: Field, model: Model, x: Any) -> Ratio:

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 from hypothesis import strategies as st
 
-import formal
-from formal.models import HMM, PCFG, Bigram, Model
-from formal.models.table import objects
-from proofs import shapes
-from proofs.bridge import bigram_values, bleu_values, em_values
-from proofs.evaluate import Structure
-from proofs.grades.tested import tested
-from proofs.theorems import bleu, perplexity
-from proofs.theorems.e_step import L
-from proofs.theorems.em import em_monotone, em_monotone_with_prior
-from proofs.theorems.m_step import new
-from proofs.theorems.trees import bigram_maximum_likelihood
+from emverify import formal
+from emverify.formal.models import HMM, PCFG, Bigram, Model
+from emverify.formal.models.table import objects
+from emverify.proofs import shapes
+from emverify.proofs.bridge import bigram_values, bleu_values, em_values
+from emverify.proofs.evaluate import Structure
+from emverify.proofs.grades.tested import tested
+from emverify.proofs.theorems import bleu, perplexity
+from emverify.proofs.theorems.e_step import L
+from emverify.proofs.theorems.em import em_monotone, em_monotone_with_prior
+from emverify.proofs.theorems.m_step import new
+from emverify.proofs.theorems.trees import bigram_maximum_likelihood
 
 
 class Problem(NamedTuple):

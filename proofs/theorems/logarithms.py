@@ -1,8 +1,8 @@
 """From the four axioms about ln and exp to the log-sum and Gibbs inequalities."""
 
-from proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, ln_product, proved
-from proofs.kernel.terms import Term
-from proofs.notation import (
+from emverify.proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, ln_product, proved
+from emverify.proofs.kernel.terms import Term
+from emverify.proofs.notation import (
     All,
     And,
     Eq,
@@ -15,8 +15,8 @@ from proofs.notation import (
     reals,
     size,
 )
-from proofs.tactics import Hint, Proof
-from proofs.theorems.sums import sum_bounds_terms, sum_linear, sum_monotone
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.sums import sum_bounds_terms, sum_linear, sum_monotone
 
 n = size("n")
 u, v, t = reals("u v t")

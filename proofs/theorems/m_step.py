@@ -7,12 +7,12 @@ count is 0, and a rival r that gives a counted event probability 0 scores −∞
 from collections.abc import Callable
 from functools import partial
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import BOOL, NAT, Operand, Symbol, Term
-from proofs.notation import All, And, Eq, If, Implies, Not, Or, Sum, functions, ln, size
-from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import gibbs, ln_quotient
-from proofs.theorems.sums import sum_bounds_terms, sum_grouping
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import BOOL, NAT, Operand, Symbol, Term
+from emverify.proofs.notation import All, And, Eq, If, Implies, Not, Or, Sum, functions, ln, size
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.logarithms import gibbs, ln_quotient
+from emverify.proofs.theorems.sums import sum_bounds_terms, sum_grouping
 
 E, B = size("E", "ed"), size("B", "b")
 row, fixed = Symbol("row", NAT, 1), Symbol("fixed", BOOL, 1)

@@ -4,9 +4,9 @@ from functools import partial
 
 import sympy
 
-import formal
-from formal.models import HMM, PCFG
-from proofs.grades.refuted import Counterexample, refuted
+from emverify import formal
+from emverify.formal.models import HMM, PCFG
+from emverify.proofs.grades.refuted import Counterexample, refuted
 
 equal, less, at_most = (partial(r, evaluate=False) for r in (sympy.Eq, sympy.Lt, sympy.Le))
 HALF = sympy.Rational(1, 2)

@@ -2,9 +2,9 @@
 so the theorems speak of its reciprocal G, which is then 0.
 """
 
-from proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, proved
-from proofs.kernel.terms import Term
-from proofs.notation import (
+from emverify.proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, proved
+from emverify.proofs.kernel.terms import Term
+from emverify.proofs.notation import (
     All,
     And,
     Eq,
@@ -19,8 +19,8 @@ from proofs.notation import (
     reals,
     size,
 )
-from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import (
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.logarithms import (
     exp_ln,
     exp_monotone,
     exp_zero,

@@ -8,20 +8,20 @@ from typing import Any
 
 import sympy
 
-import formal
-from formal import em
-from formal.models import HMM, PCFG, Corpus, Model
-from formal.numbers.system import System
-from proofs import shapes
-from proofs.bridge import em_values, with_uses
-from proofs.evaluate import Structure
-from proofs.grades.identity import Equation, identity
-from proofs.ratios import Field, Ratio
-from proofs.shapes import Shape, label
-from proofs.theorems.e_step import expectation
-from proofs.theorems.em import prior, smoothed
-from proofs.theorems.likelihoods import weight
-from proofs.theorems.m_step import m_step, new
+from emverify import formal
+from emverify.formal import em
+from emverify.formal.models import HMM, PCFG, Corpus, Model
+from emverify.formal.numbers.system import System
+from emverify.proofs import shapes
+from emverify.proofs.bridge import em_values, with_uses
+from emverify.proofs.evaluate import Structure
+from emverify.proofs.grades.identity import Equation, identity
+from emverify.proofs.ratios import Field, Ratio
+from emverify.proofs.shapes import Shape, label
+from emverify.proofs.theorems.e_step import expectation
+from emverify.proofs.theorems.em import prior, smoothed
+from emverify.proofs.theorems.likelihoods import weight
+from emverify.proofs.theorems.m_step import m_step, new
 
 
 def _possible(shape: Shape) -> list[Any]:

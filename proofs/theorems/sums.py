@@ -1,9 +1,9 @@
 """Finite sums and products, by induction on their length."""
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import NAT, Symbol, Term
-from proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, reals, size
-from proofs.tactics import Hint, Proof, Step
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import NAT, Symbol, Term
+from emverify.proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, reals, size
+from emverify.proofs.tactics import Hint, Proof, Step
 
 n, m = size("n"), size("m", "jk")
 a, b = reals("a b")

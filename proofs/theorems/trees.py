@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from proofs.grades.proved import Twin, proved
-from proofs.kernel.terms import NAT, Symbol, Term
-from proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, ln, size
-from proofs.tactics import Hint, Proof
-from proofs.theorems.logarithms import ln_of_product
-from proofs.theorems.m_step import (
+from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.kernel.terms import NAT, Symbol, Term
+from emverify.proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, ln, size
+from emverify.proofs.tactics import Hint, Proof
+from emverify.proofs.theorems.logarithms import ln_of_product
+from emverify.proofs.theorems.m_step import (
     E,
     Table,
     count,
@@ -23,7 +23,12 @@ from proofs.theorems.m_step import (
     score,
     table,
 )
-from proofs.theorems.sums import product_positive, sum_associative, sum_bounds_terms, sum_grouping
+from emverify.proofs.theorems.sums import (
+    product_positive,
+    sum_associative,
+    sum_bounds_terms,
+    sum_grouping,
+)
 
 n, X = size("n", "vu"), size("X", "x")
 node = Symbol("event", NAT, 1)

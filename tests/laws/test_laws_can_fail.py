@@ -7,8 +7,8 @@ import pytest
 import sympy
 
 from emverify import PCFG, Model, TreeGrammar, check_laws, formal, laws, numeric
-from formal import hmm
-from formal.models import Table
+from emverify.formal import hmm
+from emverify.formal.models import Table
 from tests.known import OPEN_ENDED
 
 X = (0, 1, 0, 2)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from emverify import HMM, Corpus, formal, numeric
-from formal.models import ImpossibleError
-from numeric import hmm as engine
-from numeric.hmm import fast, shards, support, viterbi_small, wide
-from numeric.hmm.layout import Task
+from emverify.formal.models import ImpossibleError
+from emverify.numeric import hmm as engine
+from emverify.numeric.hmm import fast, shards, support, viterbi_small, wide
+from emverify.numeric.hmm.layout import Task
 
 HALVES, IDENTITY, NOISY = [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]]
 APART = HMM.from_arrays(HALVES, IDENTITY, NOISY)

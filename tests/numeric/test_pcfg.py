@@ -9,7 +9,7 @@ import pytest
 import sympy
 
 from emverify import PCFG, ImpossibleError, TooLargeError, formal, numeric
-from numeric.pcfg import sums
+from emverify.numeric.pcfg import sums
 
 TINY, SMALL = Fraction(1, 10**300), Fraction(1, 10**20)
 SHAPES = {

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from emverify import PCFG, Corpus, ImpossibleError, numeric
-from numeric import pcfg
-from numeric.em import m_step
-from numeric.pcfg import dense, sums
+from emverify.numeric import pcfg
+from emverify.numeric.em import m_step
+from emverify.numeric.pcfg import dense, sums
 
 
 def grammar(seed, *, phrases=4, tags=4, spread=1, unary=False, extra=()):

@@ -3,8 +3,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from emverify import Model, TreeGrammar, numeric
-from numeric.compiling import kernel
-from numeric.pcfg.sums import _one_blas_thread
+from emverify.numeric.compiling import kernel
+from emverify.numeric.pcfg.sums import _one_blas_thread
 
 
 def test_a_kernel_runs_where_no_cache_can_be_written():

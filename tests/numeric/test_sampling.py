@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from emverify import HMM, PCFG, Bigram, Model, TreeGrammar, numeric
-from formal.models import Marker, ModelError, TooLargeError
-from numeric import derivations
-from numeric.hmm import walks
+from emverify.formal.models import Marker, ModelError, TooLargeError
+from emverify.numeric import derivations
+from emverify.numeric.hmm import walks
 
 ENDING = HMM(
     t={"#": {"n": 0.6, "v": 0.3, "#": 0.1}, "n": {"v": 0.5, "#": 0.5}, "v": {"n": 0.7, "#": 0.3}},

@@ -7,9 +7,9 @@ import sympy
 from hypothesis import strategies as st
 
 from emverify import HMM, formal, proofs
-from proofs.grades import tested
-from proofs.grades.refuted import Counterexample, refuted
-from proofs.notation import All, Eq, Sum, functions, ln, reals, show, size
+from emverify.proofs.grades import tested
+from emverify.proofs.grades.refuted import Counterexample, refuted
+from emverify.proofs.notation import All, Eq, Sum, functions, ln, reals, show, size
 
 p, q = sympy.symbols("p q", positive=True)
 x = sympy.Symbol("x", real=True)
@@ -131,7 +131,7 @@ def test_proved(changes, error):
 
 
 def test_a_kernel_that_accepts_anything_is_noticed(monkeypatch):
-    monkeypatch.setattr("proofs.kernel.smt.Obligation.answer", lambda _: "unsat")
+    monkeypatch.setattr("emverify.proofs.kernel.smt.Obligation.answer", lambda _: "unsat")
     assert "accepted the false twin" in error_of(proofs.proved(**SOUND)(lambda proof: ()))
 
 

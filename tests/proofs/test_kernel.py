@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofs.evaluate import Structure
-from proofs.kernel import rules, smt
-from proofs.kernel.terms import (
+from emverify.proofs.evaluate import Structure
+from emverify.proofs.kernel import rules, smt
+from emverify.proofs.kernel.terms import (
     BOOL,
     NAT,
     Bound,
@@ -22,7 +22,21 @@ from proofs.kernel.terms import (
     substitute,
     term,
 )
-from proofs.notation import All, And, Eq, If, Implies, Max, Not, Or, Product, Sum, exp, ln, show
+from emverify.proofs.notation import (
+    All,
+    And,
+    Eq,
+    If,
+    Implies,
+    Max,
+    Not,
+    Or,
+    Product,
+    Sum,
+    exp,
+    ln,
+    show,
+)
 
 N, M, U, F = Symbol("n", NAT), Symbol("m", NAT), Symbol("u"), Symbol("f", arity=1)
 n, m, u = N(), M(), U()

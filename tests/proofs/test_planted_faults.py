@@ -7,7 +7,7 @@ import itertools
 import pytest
 
 from emverify import HMM, formal, proofs
-from formal import em, equations, hmm, inside_outside
+from emverify.formal import em, equations, hmm, inside_outside
 
 GUARDED = [
     (hmm.forward, "hmm_tables"),

@@ -8,10 +8,10 @@ import cvc5
 import pytest
 
 from emverify import proofs
-from proofs.grades.proved import Axiom
-from proofs.kernel.rules import AXIOMS
-from proofs.kernel.terms import NAT
-from proofs.notation import show
+from emverify.proofs.grades.proved import Axiom
+from emverify.proofs.kernel.rules import AXIOMS
+from emverify.proofs.kernel.terms import NAT
+from emverify.proofs.notation import show
 
 PAGE = Path(__file__).parents[2] / "docs" / "theorems.md"
 

@@ -14,7 +14,7 @@ from emverify.checker.function import SMALL, Function, Pattern, Trial, Variant
 from emverify.checker.hmm import kinds, slips
 from emverify.checker.hmm.case import HMMCase
 from emverify.checker.hmm.oracle import Oracle, Sentence, Trellis
-from formal import hmm
+from emverify.formal import hmm
 
 Failures = list[Trial[HMMCase]]
 

@@ -16,7 +16,7 @@ from emverify.checker.hmm.case import HMMCase
 from emverify.checker.hmm.oracle import Oracle, Sentence
 from emverify.checker.layouts import Arrays
 from emverify.checker.step import Change, Step, StepFunction
-from formal import hmm
+from emverify.formal import hmm
 
 
 class EMStep(HMMFunction, StepFunction[HMMCase]):

@@ -19,7 +19,7 @@ from emverify.checker.hmm.case import HMMCase
 from emverify.checker.hmm.em import EMStep
 from emverify.checker.hmm.oracle import Oracle, Sentence, Trellis
 from emverify.checker.layouts import Arrays
-from formal import hmm
+from emverify.formal import hmm
 
 
 class LogLikelihood(HMMFunction):

@@ -9,9 +9,9 @@ import numpy as np
 from emverify.checker import notation
 from emverify.checker.balls import floats, logarithms, precisely
 from emverify.checker.cases import Floats
-from formal import hmm
-from formal.numbers.balls import balls
-from formal.numbers.rationals import Rationals
+from emverify.formal import hmm
+from emverify.formal.numbers.balls import balls
+from emverify.formal.numbers.rationals import Rationals
 
 Sentence = tuple[int, ...]
 SHALLOW = 55  # a depth that every precision can hold

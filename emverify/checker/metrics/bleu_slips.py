@@ -9,7 +9,7 @@ import numpy as np
 
 from emverify.checker.metrics.bleu_case import Segment
 from emverify.checker.metrics.scored import Scored
-from formal.metrics.ngrams import matches, ngrams
+from emverify.formal.metrics.ngrams import matches, ngrams
 
 
 def _best_single(hypothesis: Any, references: Any, n: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import formal
+from emverify import formal
 from emverify.checker.conventions import Conventions
 from emverify.checker.metrics.bleu_case import BleuCase, Segment
 

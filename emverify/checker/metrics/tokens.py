@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import formal
+from emverify import formal
 from emverify.checker import notation
 from emverify.checker.cases import Dice, Floats, Kind, each_changed, kind, shorter
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-import formal
+from emverify import formal
 from emverify.checker import notation
 from emverify.checker.balls import floats, logarithms, precisely
 from emverify.checker.cases import Floats
 from emverify.checker.layouts import Rule
-from formal import inside_outside
-from formal.models import PCFG, Word
-from formal.numbers.balls import balls
-from formal.numbers.rationals import rationals
-from formal.numbers.system import NoClosedFormError, System
-from formal.sentences import Forest
+from emverify.formal import inside_outside
+from emverify.formal.models import PCFG, Word
+from emverify.formal.numbers.balls import balls
+from emverify.formal.numbers.rationals import rationals
+from emverify.formal.numbers.system import NoClosedFormError, System
+from emverify.formal.sentences import Forest
 
 Sentence = tuple[str, ...]
 

@@ -30,8 +30,6 @@ class File:
 
     def __init__(self, path: Path) -> None:
         root, self.name = locate(path)
-        for layer in ("formal", "numeric", "proofs"):  # a neighbour may have such a name
-            sys.modules.pop(layer, None)
         self.path, self.ours = path, set(sys.modules)
         self.namespace: dict[str, Any] = {}
         sys.argv[:] = [str(path)]

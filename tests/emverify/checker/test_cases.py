@@ -12,7 +12,7 @@ from emverify.checker.deck import Deck
 from emverify.checker.hmm.case import HMMCase, Model
 from emverify.checker.run import function_named
 from emverify.checker.running.contents import PARAMETERS
-from formal import hmm
+from emverify.formal import hmm
 
 
 def cases(name, seed, regimes=REGIMES, end=(), **conventions):

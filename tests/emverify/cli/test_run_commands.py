@@ -11,7 +11,7 @@ import pytest
 
 from emverify import HMM, Bigram, load, numeric, save
 from emverify.cli import main
-from numeric import training
+from emverify.numeric import training
 from tests.emverify.auditing import runs
 
 TEXT = ["a b a", "b # b a", "a"]

@@ -1,7 +1,7 @@
 import pytest
 
 from emverify import HMM, Bigram, read_corpus
-from formal.models.corpus import words_of
+from emverify.formal.models.corpus import words_of
 
 NUMBERED = HMM.random(2, 3)
 

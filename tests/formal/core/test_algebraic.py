@@ -3,7 +3,7 @@ import sympy
 from sympy import Rational, sqrt
 
 from emverify import HMM, PCFG, TooLargeError, formal, laws, numeric
-from formal.numbers.algebraic import Algebraic
+from emverify.formal.numbers.algebraic import Algebraic
 
 CORPUS = {"": 1, "a": 2, "a a": 1}
 QUADRATIC = "S -> S S [1/2] | 'a' [1/6] | [1/3]"

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import log_softmax
 
 from emverify import numeric
-from numeric.metrics import token_scores
+from emverify.numeric.metrics import token_scores
 
 rng = np.random.default_rng(0)
 LOGITS, TARGETS = 5 * rng.normal(size=(6, 7, 11)), rng.integers(11, size=(6, 7))
