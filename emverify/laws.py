@@ -32,7 +32,7 @@ def check_laws(model: Model, corpus: Any, **options: Any) -> list[str]:
     corpus = Corpus.of(corpus)
     if not corpus:
         raise ValueError("the corpus is empty, so there is nothing to check")
-    options["fixed"] = model.q.events.conditions(options.get("fixed"))
+    options["fixed"] = model.conditions(options.get("fixed"))
     of_sentences = (trees_are_unambiguous, formal_is_the_definition, chi_is_a_derivative)
     of_steps = (numeric_is_formal, exact_step_never_falls, numeric_steps_never_fall)
     for law, x in product(of_sentences, corpus):

@@ -119,7 +119,7 @@ def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any 
     model = model.covering(corpus := Corpus.of(corpus), prior)
     events, values = model.q.events, model.q.exact.copy()
     counts = expected_counts(model, corpus).array + model.pseudo_counts(prior)
-    for b, kept in zip(events.rows, events.among(fixed), strict=True):
+    for b, kept in zip(events.rows, events.among(model.conditions(fixed)), strict=True):
         if not kept and (total := sum(counts[events.span(b)])) != 0:
             values[events.span(b)] = counts[events.span(b)] / total
     return model.with_values(values)

@@ -47,12 +47,13 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 
 
 def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
-    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the conditions in `fixed`.
+    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the rows in `fixed`.
 
-    `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
+    `fixed` lists parts, such as "emit", or conditions. `prior` is one pseudo-count for every
+    event, or a mapping from part, condition or event to pseudo-count.
     """
     model, corpus, sentences = _prepared(model, corpus, prior)
-    fixed = model.q.events.conditions(fixed)
+    fixed = model.conditions(fixed)
     pseudo = objects(np.ravel(np.array(model.pseudo_counts(prior), dtype=object)))
     system, counts = _counts(model, corpus, sentences, also=pseudo)
     if prior is not None:

@@ -1,6 +1,6 @@
 """What an engine gives for one kind of model, and the M-step that follows it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emverify.formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
-from emverify.formal.models.model import by_event, check_model
+from emverify.formal.models.model import check_model
 from emverify.formal.models.values import to_float
 
 Floats = NDArray[np.float64]
@@ -73,10 +73,7 @@ def unscaled(model: Model, expected: Expectation) -> Floats:
 def pseudo_counts(model: Model, prior: Any) -> Floats:
     """The prior as one float, or as one for each event."""
     exact = np.asarray(model.pseudo_counts(prior), dtype=object)
-    given: Any = slice(None)
-    if isinstance(prior, Mapping):
-        given = list(map(model.q.events.position, by_event(prior)))
-    floats = np.zeros(exact.size)
+    floats, given = np.zeros(exact.size), np.flatnonzero(exact)
     floats[given] = list(map(to_float, exact.ravel()[given]))
     return floats
 
@@ -90,7 +87,7 @@ def whole_number(name: str, value: Any) -> int:
 
 @np.errstate(over="ignore")
 def m_step(
-    model: M, expected: Expectation, fixed: Iterable[Any] = (), extra: Floats | None = None
+    model: M, expected: Expectation, fixed: Sequence[Any] = (), extra: Floats | None = None
 ) -> M:
     """q'(a|b) ∝ count(a,b) + extra(a,b). A fixed row, or one with no count, stays."""
     events, counts = model.q.events, expected.counts
@@ -102,9 +99,7 @@ def m_step(
     sums = np.add.reduceat(counts, starts, dtype=float)
     if not sums.item(sums.argmax()) < np.inf:
         raise ValueError("the counts are beyond float64: scale the corpus's weights down")
-    kept = (
-        sums == 0 if isinstance(fixed, tuple) and not fixed else events.among(fixed) | (sums == 0)
-    )
+    kept = events.among(fixed) | (sums == 0) if fixed else sums == 0
     sums[kept] = 1
     values = sums.repeat(events.sizes)
     np.divide(counts, values, out=values)

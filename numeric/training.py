@@ -64,7 +64,7 @@ def train(
     if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise ValueError(f"tolerance must be a number from 0 up, or None, not {tolerance!r}")
     check_model(model)
-    corpus, fixed = Corpus.of(corpus), model.q.events.conditions(fixed)
+    corpus, fixed = Corpus.of(corpus), model.conditions(fixed)
     model = model.covering(corpus, prior)
     job = _Job(model, corpus, fixed, prior, steps, float(tolerance or 0))
     finished: list[Run[M]] = []

@@ -32,14 +32,15 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 
 
 def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
-    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the conditions in `fixed`.
+    """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the rows in `fixed`.
 
-    `prior` is one pseudo-count for every event, or a mapping from event to pseudo-count.
+    `fixed` lists parts, such as "emit", or conditions. `prior` is one pseudo-count for every
+    event, or a mapping from part, condition or event to pseudo-count.
     """
     corpus, expectation = Corpus.of(corpus), engine(model).expectation
     model = model.covering(corpus, prior)
     extra = None if prior is None else pseudo_counts(model, prior)
-    return m_step(model, expectation(model, corpus), fixed, extra)
+    return m_step(model, expectation(model, corpus), model.conditions(fixed), extra)
 
 
 def viterbi(model: Model, sentence: Any) -> Best:

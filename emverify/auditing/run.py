@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from flint import ctx
 
-from emverify import parts
 from emverify.auditing.causes import diagnose
 from emverify.auditing.report import Audit, Verdict
 from emverify.auditing.reported import Truth, judge_reported, read_reported
@@ -108,9 +107,9 @@ class _Run:
     ) -> None:
         model = snapshots.model
         self.snapshots, self.corpus, self.values = snapshots, corpus, snapshots.values
-        fixed = parts.conditions(model, fixed)
+        fixed = model.conditions(fixed)
         self.fixed = model.q.events.among(fixed)[snapshots.rows]
-        extra = pseudo_counts(model, parts.by_event(model, prior), fixed)
+        extra = pseudo_counts(model, prior, fixed)
         self.prior = np.zeros(len(model.q)) if extra is None else np.array([*map(to_float, extra)])
         self.rounding = Rounding.of(model, corpus, snapshots.dtype, tolerance)
         self.shards = Shards(model, corpus, len(self.values), jobs, chained=False)

@@ -51,7 +51,6 @@ def train(
     json: Json = False,
 ) -> None:
     """Train an HMM, a PCFG or a bigram model by EM."""
-    from emverify import parts
 
     if (states is not None) + (model is not None) + bigram != 1:
         raise ValueError("give exactly one of --states N, --model FILE and --bigram")
@@ -72,8 +71,8 @@ def train(
         out,
         steps=STEPS if steps is None else steps,
         tolerance=TOLERANCE if tolerance is None and steps is None else tolerance,
-        fixed=parts.conditions(start, fixed or ()),
-        prior=parts.by_event(start, counts),
+        fixed=fixed,
+        prior=counts,
         restarts=restarts,
         seed=seed,
     )

@@ -52,7 +52,7 @@ def certify(
         raise TooLargeError(
             f"the tables of {steps:,} steps would hold over {MAX_BALLS:,} balls: pass tables=False"
         )
-    fixed = model.q.events.conditions(fixed)
+    fixed = model.conditions(fixed)
     run = _Run(Shards(model, corpus, steps + 0.3, n_jobs), steps, digits, fixed, prior, tables)
     # Radii grow in each step by at most about 4 times the number of events in a hidden tree.
     loss = math.log2(8 * max(map(model.length, corpus), default=1) + 8) if steps else 0

@@ -15,6 +15,7 @@ from emverify.formal.models.events import Event, Events, numbering
 from emverify.formal.models.grammar import Rule, TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, Marker, Word, show
 from emverify.formal.models.model import Model, by_event
+from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_table
 from emverify.formal.models.table import Array, Parameters, objects
 from emverify.formal.models.trees import Tree
@@ -130,6 +131,10 @@ class Bigram(Model):
     def generic(self) -> Model:
         """A plain `Model` has no `UNSEEN`, so a smoothed one lists each of its events."""
         return Model.generic(self.finite_trees()[0])
+
+    @property
+    def parts(self) -> Parts:
+        return {"bigrams": list(self.q.events.rows)}
 
     def covering(self, corpus: Corpus, prior: Any = None) -> Self:
         if not self.q.events.prepared(_is_smoothed):

@@ -1,6 +1,6 @@
 """The counting events (a, b) of a model, numbered row by row."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emverify.formal.models.errors import ModelError
-from emverify.formal.models.labels import shorten, show
+from emverify.formal.models.labels import shorten
 
 Event = tuple[Any, Any]
 T = TypeVar("T")
@@ -81,21 +81,7 @@ class Events(Frozen):
         """The positions of the row of condition `b`."""
         return slice(self._first[b], self._first[b] + len(self.rows[b]))
 
-    def conditions(self, given: Any) -> list[Any]:
-        """The conditions that `given` lists. It may also be a single condition, or None."""
-        if given is None:
-            return []
-        single = isinstance(given, str) or not isinstance(given, Iterable)
-        chosen = [tuple(b) if isinstance(b, list) else b for b in ([given] if single else given)]
-        strange = [b for b in chosen if not (isinstance(b, Hashable) and b in self.rows)]
-        if strange and isinstance(given, tuple) and given in list(self.rows):
-            return [given]
-        for b in strange[:1]:
-            known = shorten(", ".join(map(repr, self.rows)), 200)
-            raise ModelError(f"{shorten(show(b))} is not a condition; list some of: {known}")
-        return chosen
-
-    def among(self, conditions: Any) -> NDArray[np.bool_]:
+    def among(self, conditions: Iterable[Any]) -> NDArray[np.bool_]:
         """For each row, whether it is one of the `conditions`."""
-        chosen = set(self.conditions(conditions))
+        chosen = set(conditions)
         return np.fromiter(map(chosen.__contains__, self.rows), bool, len(self.rows))

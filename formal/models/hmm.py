@@ -13,6 +13,7 @@ from emverify.formal.models.events import Event, Events
 from emverify.formal.models.grammar import TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, show
 from emverify.formal.models.model import Model
+from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_array
 from emverify.formal.models.table import Array, Parameters, objects
 from emverify.formal.models.trees import Tree
@@ -77,6 +78,15 @@ class HMM(Model):
         """A free symbol t(q'|q) or e(word|q) for each parameter."""
         events: Events = hmm_input.layout(states, words, end=end, empty=end)
         return cls.__new__(cls)._set(Parameters(events, objects([0] * len(events)))).free()
+
+    @property
+    def parts(self) -> Parts:
+        """`trans` has the end probabilities too."""
+        return {
+            "start": [(BOUNDARY, "T")],
+            "trans": [(q, "T") for q in self.states],
+            "emit": [(q, "E") for q in self.states],
+        }
 
     def split(self, flat: Array) -> tuple[Array, Array, Array, Array | None, Array]:
         """Views of any array in the order of `q.events`: start, trans, emit, end and [t(#|#)].

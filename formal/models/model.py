@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from emverify.formal.models import display
+from emverify.formal.models import parts as part_names
 from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.errors import ImpossibleError, ModelError
 from emverify.formal.models.events import Event, Frozen
@@ -22,7 +23,8 @@ class Model(Frozen, display.Displayed):
     """A model of your own. `q` is `{b: {a: probability}}`, and `H(x)` returns a `TreeGrammar`.
 
     `H` gets each observation as the corpus holds it, a list as a tuple. Optional are the grammar
-    `K` of all trees, the yield `pi1(tree)`, and `length(x)`, the events that perplexity counts.
+    `K` of all trees, the yield `pi1(tree)`, `length(x)`, the events that perplexity counts, and
+    `parts`, names for groups of conditions that `fixed=` and `prior=` then take.
 
     >>> toss = lambda x: TreeGrammar("s", [("s", (x, "coin"))])
     >>> Model({"coin": {"heads": "p", "tails": "1 - p"}}, toss).q["tails", "coin"]
@@ -40,9 +42,21 @@ class Model(Frozen, display.Displayed):
         K: TreeGrammar | None = None,
         pi1: Callable[[Tree], Any] | None = None,
         length: Callable[[Any], int] | None = None,
+        parts: Mapping[str, Iterable[Any]] | None = None,
     ) -> None:
-        own = {"H": H, "K": K, "pi1": pi1, "length": length}
-        vars(self).update(q=read_table(by_condition(q), self.row_name), _own=own)
+        table = read_table(by_condition(q), self.row_name)
+        named = part_names.read_parts(table.events, parts or {})
+        own = {"H": H, "K": K, "pi1": pi1, "length": length, "parts": named}
+        vars(self).update(q=table, _own=own)
+
+    @property
+    def parts(self) -> part_names.Parts:
+        """The name of each group of rows, with their conditions. Each row is in one part."""
+        return self._own["parts"]  # type: ignore[no-any-return]
+
+    def conditions(self, names: Any) -> list[Any]:
+        """The conditions that `fixed=names` stands for: parts, conditions, or one of either."""
+        return part_names.conditions(self.q.events, self.parts, names)
 
     def _given(self, name: str) -> Any:
         if self._own[name] is None:
@@ -82,7 +96,8 @@ class Model(Frozen, display.Displayed):
 
     def generic(self) -> "Model":
         """The same model as a plain `Model`, which the verbs treat by inside-outside on H(x)."""
-        own = {"H": self.H, "K": None, "pi1": self.pi1, "length": self.length}
+        own: dict[str, Any] = {"H": self.H, "K": None, "pi1": self.pi1, "length": self.length}
+        own["parts"] = self.parts
         return Model.__new__(Model)._with(q=self.q, _own=own)
 
     def covering(self, corpus: Corpus, prior: Any = None) -> Self:
@@ -126,12 +141,12 @@ class Model(Frozen, display.Displayed):
         return self.with_values(objects(parameter(self.event_name(e)) for e in self.q.events))
 
     def pseudo_counts(self, prior: Any) -> Any:
-        """Exact pseudo-counts: one number for every event, or an array from a table of them."""
+        """Exact pseudo-counts: one number for every event, or an array from a mapping of them."""
         try:
             if not isinstance(prior, Mapping):
                 return exact(0 if prior is None else prior)
             counts = np.full(len(self.q), Fraction(0), dtype=object)
-            for event, count in by_event(prior).items():
+            for event, count in part_names.pseudo_counts(self.q.events, self.parts, prior):
                 counts[self.q.events.position(event)] = exact(count)
         except ModelError as error:
             raise ModelError(f"prior: {error}") from None

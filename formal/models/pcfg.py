@@ -12,6 +12,7 @@ from emverify.formal.models.events import Event
 from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
 from emverify.formal.models.labels import Word, shorten, show
 from emverify.formal.models.model import Model, by_condition
+from emverify.formal.models.parts import Parts
 from emverify.formal.models.pcfg_spans import span_grammar
 from emverify.formal.models.rows import read_table
 from emverify.formal.models.table import divided
@@ -96,6 +97,10 @@ class PCFG(Model):
         }
         self = cls.__new__(cls)
         return self._set(rows, None, self.row_name)
+
+    @property
+    def parts(self) -> Parts:
+        return {"rules": list(self.q.events.rows)}
 
     def rule(self, text: str) -> Event:
         """The event of one of the grammar's rules: `pcfg.rule("NP -> NP PP")`."""
