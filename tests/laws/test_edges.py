@@ -119,7 +119,7 @@ def test_an_impossible_sentence_is_named(layer, model, corpus, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"fixed": ["noun"]}, r"noun is not a condition; list some of: \('#', 'T'\)"),
+        ({"fixed": ["noun"]}, r"noun is not a part and not a condition.*\('#', 'T'\)"),
         ({"prior": -1}, "prior: -1 is negative"),
         ({"prior": {("Eve", ("noun", "E")): 1}}, "prior: .*Eve.* is not an event"),
     ],
