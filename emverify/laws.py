@@ -14,8 +14,8 @@ import numpy as np
 import sympy
 
 from emverify import formal, numeric
+from emverify.formal.display import cell
 from emverify.formal.models import Corpus, Model, TooLargeError
-from emverify.formal.models.display import cell
 from emverify.formal.numbers.expressions import expressions
 
 LAYERS: tuple[Any, Any] = (numeric, formal)

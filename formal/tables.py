@@ -10,6 +10,7 @@ from emverify.formal import inside_outside
 from emverify.formal.models import HMM, Corpus, Model, Trellis
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import Array, objects
+from emverify.formal.models.views import ByState
 from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
 from emverify.formal.sentences import Chain, Forest
@@ -66,18 +67,18 @@ def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: An
     return Trellis(hmm.states, np.reshape(exactly(compute, hmm, [x]), (-1, len(hmm.states))))
 
 
-def inside(model: Model, sentence: Any) -> dict[Any, Any]:
+def inside(model: Model, sentence: Any) -> ByState:
     """β(s) for each state s of H(x): the probability of the trees that s generates."""
-    return _by_state(inside_outside.inside, model, sentence)
+    return ByState("inside", _by_state(inside_outside.inside, model, sentence))
 
 
-def outside(model: Model, sentence: Any) -> dict[Any, Any]:
+def outside(model: Model, sentence: Any) -> ByState:
     """α(s) for each state s of H(x): the weight of the contexts around s."""
 
     def weights(system: System, grammar: Any, q: Any) -> dict[Any, Any]:
         return inside_outside.outside(system, grammar, q, inside_outside.inside(system, grammar, q))
 
-    return _by_state(weights, model, sentence)
+    return ByState("outside", _by_state(weights, model, sentence))
 
 
 def _by_state(

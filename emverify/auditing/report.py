@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from emverify.formal import display
 from emverify.formal.certified.results import Gain, certain
-from emverify.formal.models import Event, display
+from emverify.formal.models import Event
 
 DIPS = {"real": "a real dip", "rounding": "a dip by rounding", "prior": "a dip due to the prior"}
 

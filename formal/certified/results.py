@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from emverify.formal.models import Table, display
+from emverify.formal import display
+from emverify.formal.models import Table
 
 
 @dataclass(frozen=True, repr=False)

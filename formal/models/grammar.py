@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from emverify.formal.models.display import escape
+from emverify.formal import display
 from emverify.formal.models.errors import ModelError, TooLargeError
 from emverify.formal.models.events import Event, Frozen
 from emverify.formal.models.labels import shorten, show
@@ -23,11 +23,15 @@ class Rule(NamedTuple):
     event: Event | None
     children: tuple[Any, ...] = ()
 
-    def __str__(self) -> str:
+    def right_side(self) -> str:
+        """What follows the arrow."""
         children = ", ".join(map(show, self.children))
         if self.event is None:
-            return f"{show(self.state)} → {children or 'ε'}"
-        return f"{show(self.state)} → {show(self.event)}" + (f"({children})" if children else "")
+            return children or "ε"
+        return f"{show(self.event)}({children})" if children else show(self.event)
+
+    def __str__(self) -> str:
+        return f"{show(self.state)} → {self.right_side()}"
 
 
 def productive(rules: Sequence[Any]) -> list[Any]:
@@ -46,7 +50,7 @@ def productive(rules: Sequence[Any]) -> list[Any]:
     return [rule for rule, count in zip(rules, missing, strict=True) if not count]
 
 
-class TreeGrammar(Frozen):
+class TreeGrammar(Frozen, display.Displayed):
     """A start state and rules `(state, event, children)`; `children` may be left out.
 
     >>> TreeGrammar("s", [("s", ("a", "b"), ["s"]), ("s", ("c", "b"))])
@@ -131,8 +135,12 @@ class TreeGrammar(Frozen):
         more = [f"… {len(self) - MAX_SHOWN:,} more"] if len(self) > MAX_SHOWN else []
         return "\n".join([*map(str, self.rules[:MAX_SHOWN]), *more]) or "(no rules)"
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+    def grids(self) -> list[display.Grid]:
+        lines = ([show(rule.state), "→", rule.right_side()] for rule in self.rules)
+        return [display.listing(next(lines, ["(no rules)"]), lines, len(self) - 1)]
+
+    def _is_mathematics(self) -> bool:
+        return True
 
 
 def derivation(start: Any, chosen: Mapping[Any, Rule]) -> list[Rule]:

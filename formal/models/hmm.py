@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from emverify.formal.models import display, hmm_input
+from emverify.formal import display
+from emverify.formal.models import hmm_input
 from emverify.formal.models.corpus import words_of
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events
@@ -17,6 +18,7 @@ from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_array
 from emverify.formal.models.table import Array, Parameters, objects
 from emverify.formal.models.trees import Tree
+from emverify.formal.models.views import Conditional
 
 
 class HMM(Model):
@@ -87,6 +89,16 @@ class HMM(Model):
             "trans": [(q, "T") for q in self.states],
             "emit": [(q, "E") for q in self.states],
         }
+
+    @property
+    def t(self) -> Conditional:
+        """The transitions, as the constructor takes them: `hmm.t[q][r]` is t(r|q)."""
+        return Conditional("t", self.q, {q: (q, "T") for q in (BOUNDARY, *self.states)})
+
+    @property
+    def e(self) -> Conditional:
+        """The emissions, as the constructor takes them: `hmm.e[q][word]` is e(word|q)."""
+        return Conditional("e", self.q, {q: (q, "E") for q in self.states})
 
     def split(self, flat: Array) -> tuple[Array, Array, Array, Array | None, Array]:
         """Views of any array in the order of `q.events`: start, trans, emit, end and [t(#|#)].
@@ -171,10 +183,4 @@ class HMM(Model):
         return self.has_end
 
     def grids(self) -> list[display.Grid]:
-        targets = self.q.events.rows[self.states[0], "T"]
-        return [
-            display.matrix(
-                "t", [BOUNDARY, *self.states], targets, lambda q, r: self.q[r, (q, "T")]
-            ),
-            display.matrix("e", self.states, self.words, lambda q, v: self.q[v, (q, "E")]),
-        ]
+        return self.t.grids() + self.e.grids()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from emverify.formal.models import display
+from emverify.formal import display
 from emverify.formal.models import parts as part_names
 from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.errors import ImpossibleError, ModelError
@@ -134,11 +134,19 @@ class Model(Frozen, display.Displayed):
         named = zip(map(self.row_name, self.q.events.rows), rows, strict=True)
         return self.with_values(objects(p for x in named for p in read_row(*x, rounded=rounded)))
 
-    def free(self) -> Self:
-        """The same model with a symbol for each parameter."""
+    def free(self, *, simplex: bool = False) -> Self:
+        """The same model with a symbol for each parameter.
+
+        With `simplex`, the last entry of each row is 1 minus the others, so the rows sum to 1.
+        """
         from emverify.formal.models.symbols import parameter
 
-        return self.with_values(objects(parameter(self.event_name(e)) for e in self.q.events))
+        values = objects(parameter(self.event_name(e)) for e in self.q.events)
+        if simplex:
+            for b in self.q.events.rows:
+                row = values[self.q.events.span(b)]
+                row[-1] = Fraction(1) - sum(row[:-1])
+        return self.with_values(values)
 
     def pseudo_counts(self, prior: Any) -> Any:
         """Exact pseudo-counts: one number for every event, or an array from a mapping of them."""

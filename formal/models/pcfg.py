@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import filterfalse
 from typing import Any, Self
 
-from emverify.formal.models import display, pcfg_syntax
+from emverify.formal import display
+from emverify.formal.models import pcfg_syntax
 from emverify.formal.models.corpus import Corpus, words_of
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event
@@ -163,6 +164,16 @@ class PCFG(Model):
     def grids(self) -> list[display.Grid]:
         lines = ([pcfg_syntax.write_rule(e), display.cell(p)] for e, p in self.q.items())
         return [display.listing(next(lines), lines, len(self.q) - 1)]
+
+    def _typeset_grids(self) -> list[display.Grid]:
+        lines = (
+            [show(left), "→", " ".join(map(show, right)) or "ε", display.cell(p)]
+            for (right, left), p in self.q.items()
+        )
+        return [display.listing(next(lines), lines, len(self.q) - 1)]
+
+    def _is_mathematics(self) -> bool:
+        return True
 
     def to_string(self) -> str:
         """The grammar in the syntax that `from_string` reads."""

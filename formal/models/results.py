@@ -1,14 +1,18 @@
 """Results that both layers return."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from emverify.formal.models import display
+from emverify.formal import display
 from emverify.formal.models.events import Frozen, numbering
-from emverify.formal.models.table import Array
+from emverify.formal.models.labels import show
+from emverify.formal.models.table import Array, objects
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Best:
     log_probability: Any
 
 
-class Trellis(Frozen, display.Displayed):
+class Trellis(Frozen, display.Tabular["Trellis"]):
     """A weight for each position (from 0) and state: `table[i, state]`, or the row `table[i]`.
 
     `numpy.asarray(table)` has the shape (length, states). Forward and backward weights of a long
@@ -51,5 +55,13 @@ class Trellis(Frozen, display.Displayed):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.array, dtype=dtype, copy=copy)
 
+    def map(self, function: Callable[[Any], Any]) -> "Trellis":
+        values = objects(map(function, self.array.ravel().tolist()))
+        return Trellis(self.states, values.reshape(self.array.shape))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A line for each position, and a column for each state."""
+        return display.frame(self.array.tolist(), range(len(self)), self.states)
+
     def grids(self) -> list[display.Grid]:
-        return [display.matrix("i", range(len(self)), self.states, lambda i, q: self[i, q])]
+        return [display.matrix("i", range(len(self)), self.states, lambda i, q: self[i, q], show)]

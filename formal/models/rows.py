@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emverify.formal.models.display import cell
+from emverify.formal.display import cell
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Events, numbering
 from emverify.formal.models.labels import show

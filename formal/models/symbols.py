@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy
 
-from emverify.formal.models.display import latex_text
+from emverify.formal.display import latex_text
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.values import exact

@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from itertools import repeat
-from typing import Any
+from itertools import groupby, repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models import display
+from emverify.formal import display
 from emverify.formal.models.events import Event, Events, Frozen
 from emverify.formal.models.labels import show
 from emverify.formal.models.values import to_float
+
+if TYPE_CHECKING:
+    import pandas
 
 Array = NDArray[Any]
 
@@ -24,7 +27,7 @@ def objects(values: Any) -> Array:
     return np.fromiter(values, dtype=object)
 
 
-class Table(Frozen, display.Displayed, Mapping[Event, Any]):
+class Table(Frozen, display.Tabular["Table"], Mapping[Event, Any]):
     """`table[a, b]` is the value of the event (a, b), and 0 if row b does not list a."""
 
     events: Events
@@ -69,8 +72,25 @@ class Table(Frozen, display.Displayed, Mapping[Event, Any]):
         floats.flags.writeable = False
         return floats
 
-    def grids(self, name: Callable[[Any], str] = show) -> list[display.Grid]:
-        return display.event_grids(self.events.rows, self.__getitem__, name)
+    def map(self, function: Callable[[Any], Any]) -> "Table":
+        return Table(self.events, objects(map(function, self.array.tolist())))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A line for each event, with the columns outcome, condition and value."""
+        lines = ((a, b, value) for (a, b), value in zip(self, self.array.tolist(), strict=True))
+        return display.frame(lines, range(len(self)), ["outcome", "condition", "value"])
+
+    def grids(self) -> list[display.Grid]:
+        """Matrices where rows share their outcomes, as an HMM's do; otherwise a line an event."""
+        rows = self.events.rows
+        groups = [list(group) for _, group in groupby(rows, lambda b: id(rows[b]))]
+        if len(groups) <= 3 and len(groups) < len(rows):
+            return [
+                display.matrix("b \\ a", group, rows[group[0]], lambda b, a: self[a, b], show)
+                for group in groups
+            ]
+        lines = ([show(b), show(a), display.cell(self[a, b])] for a, b in self)
+        return [display.listing(["b", "a", "value"], lines, len(self))]
 
 
 class Parameters(Table):

@@ -19,6 +19,14 @@ def test_labels_stay_text():
     grammar = PCFG({("S", tuple(NASTY)): 1})
     for shown in (hmm, hmm.q, hmm.K, grammar, formal.forward(hmm, NASTY[:1])):
         assert "\x1b" not in repr(shown)
+        assert shown._repr_html_() is None  # a notebook would prefer it to the mathematics
+        latex = shown._repr_latex_()
+        assert "<b>" not in latex
+        assert r"\input" not in latex
+        assert latex.replace(r"\$", "").count("$") == 2
+    numbers = HMM.random(NASTY[:3], NASTY)
+    for shown in (numbers, numbers.q, numbers.e, formal.inside(numbers, NASTY[:1])):
+        assert shown._repr_latex_() is None
         html = shown._repr_html_()
         assert "<b>" not in html
         assert "$" not in html.replace("<span>$</span>", "")
