@@ -14,6 +14,7 @@ import sympy
 
 from emverify.formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
 from emverify.formal.models.corpus import words_of
+from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import objects
 from emverify.formal.sentences import Forest
@@ -42,7 +43,11 @@ def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tupl
 
 def paths(hmm: HMM, sentence: Any) -> list[tuple[Any, Any]]:
     """Each state path q₁…qₙ, and t(q₁|#) e(x₁|q₁) · Π t(qᵢ|qᵢ₋₁) e(xᵢ|qᵢ) · t(#|qₙ)."""
-    return [(path, probability(hmm, events)) for path, events in _walks(hmm, words_of(sentence))]
+    return [(path, probability(hmm, events)) for path, events in _walks(hmm, _words(hmm, sentence))]
+
+
+def _words(hmm: HMM, sentence: Any) -> tuple[Any, ...]:
+    return words_of(one_sentence(hmm, sentence).sentences[0])
 
 
 def _walks(
@@ -67,7 +72,7 @@ def _hidden(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
     """Each y with p(y) > 0, its events, and p(y)."""
     if not isinstance(model, HMM):
         return [(y, y.events, p) for y, p in trees(model, sentence)]
-    walks = _walks(model, words_of(sentence))
+    walks = _walks(model, _words(model, sentence))
     return [(y, events, p) for y, events in walks if (p := probability(model, events)) != 0]
 
 
@@ -83,7 +88,10 @@ def _possible(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
 
 
 def likelihood(model: Model, sentence: Any) -> Any:
-    """p(x) = Σ_y p(y)."""
+    """p(x) = Σ_y p(y), and for a `Corpus` p(c) = Π_x p(x)^c(x)."""
+    if isinstance(sentence, Corpus):
+        pairs = zip(sentence, sentence.weights, strict=True)
+        return sympy.Mul(*(sympy.Pow(likelihood(model, x), c) for x, c in pairs))
     return sympy.Add(*(p for _, _, p in _hidden(model, sentence)))
 
 
@@ -111,7 +119,7 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 
 def chi(model: Model, sentence: Any) -> Table:
     """χ_x(a,b) = Σ_y p(y|x) · (the uses of (a,b) in y)."""
-    return expected_counts(model, [sentence])
+    return expected_counts(model, one_sentence(model, sentence))
 
 
 def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> Model:
@@ -133,7 +141,7 @@ def viterbi(model: Model, sentence: Any) -> Best:
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:
     """The sum over the paths through words 0 to i that end in q."""
-    words = words_of(sentence)
+    words = _words(hmm, sentence)
 
     def weight(i: int, q: Any) -> Any:
         walks = _walks(hmm, words[: i + 1], ends=False)
@@ -144,7 +152,7 @@ def forward(hmm: HMM, sentence: Any) -> Trellis:
 
 def backward(hmm: HMM, sentence: Any) -> Trellis:
     """The sum over the paths from q through the words after i."""
-    words = words_of(sentence)
+    words = _words(hmm, sentence)
     return _trellis(
         hmm, words, lambda i, q: sum(probability(hmm, e) for _, e in _walks(hmm, words[i + 1 :], q))
     )

@@ -8,6 +8,7 @@ import numpy as np
 from emverify.formal import hmm as recurrences
 from emverify.formal import inside_outside
 from emverify.formal.models import HMM, Corpus, Model, Trellis
+from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import Array, objects
 from emverify.formal.models.views import ByState
@@ -58,7 +59,7 @@ def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: An
     """`rows` gives numerators and their denominator for each word."""
     if not isinstance(hmm, HMM):
         raise TypeError(f"this needs an HMM, not a {type(hmm).__name__}: use inside and outside")
-    x = Chain(hmm, sentence)
+    x = Chain(hmm, one_sentence(hmm, sentence).sentences[0])
 
     def compute(system: System, values: Array) -> Array:
         table = rows(system, x, values) if x.words else ()

@@ -8,6 +8,7 @@ import sympy
 
 from emverify.formal import em, limits
 from emverify.formal.models import HMM, Best, Corpus, Model, Table
+from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.formal.models.model import check_model
 from emverify.formal.models.table import Array, objects
 from emverify.formal.numbers.expressions import unexpanded
@@ -20,8 +21,15 @@ M = TypeVar("M", bound=Model)
 
 
 def likelihood(model: Model, sentence: Any) -> Any:
-    """p(x) = Σ_{π₁(y)=x} p(y), as a rational, an algebraic number or a closed form."""
-    return _likelihoods(model, Corpus([sentence]))[0]
+    """p(x) = Σ_{π₁(y)=x} p(y), as a rational, an algebraic number or a closed form.
+
+    For a `Corpus` it is p(c) = Π_x p(x)^c(x).
+    """
+    if not isinstance(sentence, Corpus):
+        return _likelihoods(model, one_sentence(model, sentence))[0]
+    check_sentences(model, sentence)
+    weights = unexpanded.array(objects(sentence.weights))
+    return sympy.Mul(*map(sympy.Pow, _likelihoods(model, sentence), weights))
 
 
 def log_likelihood(model: Model, corpus: Any) -> Any:
@@ -29,6 +37,7 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
     corpus = Corpus.of(corpus)
     ps = _likelihoods(model, corpus)
     if any(p == 0 for p in ps):
+        check_sentences(model, corpus)
         return -sympy.oo
     weights = unexpanded.array(objects(corpus.weights))
     return sympy.Add(*(c * sympy.log(p) for c, p in zip(weights, ps, strict=True)))
@@ -36,7 +45,7 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
 
 def chi(model: Model, sentence: Any) -> Table:
     """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
-    return expected_counts(model, [sentence])
+    return expected_counts(model, one_sentence(model, sentence))
 
 
 def expected_counts(model: Model, corpus: Any) -> Table:
@@ -67,7 +76,7 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
 
 def viterbi(model: Model, sentence: Any) -> Best:
     """A most probable path or tree of the sentence, and the logarithm of its probability."""
-    model, corpus, (x,) = _prepared(model, [sentence])
+    model, corpus, (x,) = _prepared(model, one_sentence(model, sentence))
 
     def compute(system: System, values: Array) -> Best:
         p, hidden = x.best(system, values)

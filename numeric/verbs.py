@@ -5,23 +5,29 @@ from collections.abc import Iterable
 from typing import Any
 
 from emverify.formal.models import Best, Corpus, Model, Table
+from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
 
 
 def likelihood(model: Model, sentence: Any) -> float:
-    """p(x). Below 1e-308 a float is 0: use `log_likelihood` for long sentences."""
-    return math.exp(log_likelihood(model, [sentence]))
+    """p(x), or p(c) of a `Corpus`. Below 1e-308 a float is 0: use `log_likelihood` there."""
+    corpus = sentence if isinstance(sentence, Corpus) else Corpus([sentence])
+    check_sentences(model, corpus)
+    return math.exp(log_likelihood(model, corpus))
 
 
 def log_likelihood(model: Model, corpus: Any) -> float:
     """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
     corpus = Corpus.of(corpus)
-    return total(engine(model).log_likelihoods(model, corpus), corpus)
+    score = total(engine(model).log_likelihoods(model, corpus), corpus)
+    if score == -math.inf:
+        check_sentences(model, corpus)
+    return score
 
 
 def chi(model: Model, sentence: Any) -> Table:
     """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
-    return expected_counts(model, [sentence])
+    return expected_counts(model, one_sentence(model, sentence))
 
 
 def expected_counts(model: Model, corpus: Any) -> Table:
@@ -45,4 +51,4 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
 
 def viterbi(model: Model, sentence: Any) -> Best:
     """A most probable path or tree of the sentence, and the logarithm of its probability."""
-    return engine(model).best(model, Corpus([sentence]))
+    return engine(model).best(model, one_sentence(model, sentence))

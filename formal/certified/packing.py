@@ -1,5 +1,6 @@
-"""Balls cannot be pickled, so they travel to and from workers as mantissas and exponents."""
+"""FLINT cannot pickle a ball, so balls travel and are stored as mantissas and exponents."""
 
+import copyreg
 from typing import Any
 
 from flint import arb
@@ -10,7 +11,7 @@ from emverify.formal.models.table import objects
 def pack(ball: Any) -> Any:
     """Plain data, from which `unpack` makes a ball that contains this one."""
     if not ball.is_finite():
-        return "-inf" if ball == arb.neg_inf() else "nan"
+        return str(float(ball)) if ball.is_exact() else "nan"
     if ball.is_zero():
         return 0
     (m, e), (r, f) = ball.mid().man_exp(), ball.rad().man_exp()
@@ -20,6 +21,9 @@ def pack(ball: Any) -> Any:
 def unpack(data: Any) -> Any:
     """The inverse of `pack`."""
     return arb(data[:2], data[2:]) if isinstance(data, tuple) else arb(data)
+
+
+copyreg.pickle(arb, lambda ball: (unpack, (pack(ball),)))
 
 
 def packed(values: Any) -> Any:

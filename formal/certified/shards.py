@@ -18,7 +18,9 @@ from emverify.formal.sentences import Chain, Sentence, sentence
 # Rough costs in seconds. They only decide how the work is split.
 WORTH_WORKERS, SHARD, SENDING_A_BALL = 6.0, 4.0, 4e-6
 MAX_SHARD = 20_000  # sentences
-_PRECISION_LOCK = threading.Lock()  # a worker's threads share FLINT's one precision
+# A worker's threads share FLINT's one precision. `working_precision` would not do: with joblib's
+# threads, the caller holds its lock while it waits for them.
+_PRECISION_LOCK = threading.Lock()
 
 
 class Expectation(NamedTuple):

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from emverify.formal import em
 from emverify.formal.certified.progress import Advance, progress_bar
@@ -16,6 +16,7 @@ from emverify.formal.certified.roots import enclosures
 from emverify.formal.certified.shards import Shards, Task
 from emverify.formal.models import Corpus, Model, Table, TooLargeError
 from emverify.formal.models.table import Array, objects
+from emverify.formal.numbers.balls import working_precision
 from emverify.formal.numbers.system import NoClosedFormError
 
 MAX_BITS, MAX_BALLS = 1_000_000, 40_000_000
@@ -97,11 +98,11 @@ class _Run:
         precisions = (math.ceil(self.bits + guard + k * loss) for k in range(self.steps, -1, -1))
         self._start(math.ceil(self.bits + guard + self.steps * loss))
         scores, objectives, parameters, counts = [], [], list[Table](), list[Table]()
-        with ctx.workprec(self.precision):
+        with working_precision(self.precision):
             values = _parameters(self.model)
             extra = None if self.prior is None else enclosures.array(self.prior)
         for k, precision in enumerate(precisions):
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 (found,) = self.shards.expectations([Task(values, k < self.steps)], advance)
                 scores.append(score := self._logarithm(found.log_likelihood))
                 penalised = score if extra is None else _plus(score, log_prior(values, extra))
@@ -113,7 +114,7 @@ class _Run:
                     self._keep(counts, Table(self.model.q.events, self._rounded(found.counts)))
                     totals = found.counts if extra is None else found.counts + extra
                     values = em.m_step(enclosures, self.model.q.events, values, totals, self.fixed)
-        with ctx.workprec(self.precision):
+        with working_precision(self.precision):
             gains = [Gain(difference(new, old)) for old, new in pairwise(objectives)]
         lists: Any = map(tuple, (scores, objectives, gains, parameters, counts))
         return Certificate(*lists, self.digits, self.precision)  # type: ignore[call-arg]
@@ -140,7 +141,7 @@ class _Run:
         """Copies without the bits that only later steps need."""
         if min(map(arb.rel_accuracy_bits, balls)) <= self.bits:
             raise _Imprecise
-        with ctx.workprec(self.bits + GUARD):
+        with working_precision(self.bits + GUARD):
             return +balls
 
 

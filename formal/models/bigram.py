@@ -14,6 +14,7 @@ from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events, numbering
 from emverify.formal.models.grammar import Rule, TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, Marker, Word, show
+from emverify.formal.models.misreads import Vocabulary
 from emverify.formal.models.model import Model, by_event
 from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_table
@@ -93,7 +94,10 @@ class Bigram(Model):
     @property
     def words(self) -> tuple[Any, ...]:
         """The vocabulary."""
-        return tuple(_bare(b) for b in self.q.events.rows if b not in (BOUNDARY, UNKNOWN))
+        return tuple(self.vocabulary().words)
+
+    def vocabulary(self) -> Vocabulary:
+        return self.q.events.prepared(_vocabulary)
 
     def label(self, word: Any) -> Any:
         """What stands for a word of a text in the events."""
@@ -188,6 +192,10 @@ class Bigram(Model):
 
     def _structure(self) -> Any:
         return None
+
+
+def _vocabulary(events: Events) -> Vocabulary:
+    return Vocabulary.of({_bare(b): None for b in events.rows if b not in (BOUNDARY, UNKNOWN)})
 
 
 def _is_smoothed(events: Events) -> bool:

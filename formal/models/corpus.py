@@ -60,6 +60,8 @@ class Corpus(Frozen):
         weights = None
         if isinstance(sentences, Corpus):
             sentences, weights = sentences.sentences, sentences._weights
+        elif hasattr(sentences, "columns"):
+            sentences = _rows(sentences)
         elif isinstance(sentences, Mapping):
             kept = {x: c for x, given in sentences.items() if (c := _weight(x, given)) != 0}
             sentences, weights = kept, tuple(kept.values())
@@ -134,6 +136,18 @@ class Corpus(Frozen):
 
 def _by_events(corpus: Corpus) -> Any:
     return WeakKeyDictionary()
+
+
+def _rows(frame: Any) -> NDArray[Any]:
+    """A data frame of numbers is its array. Iterating over a frame would give its column names."""
+    array = np.asarray(frame)
+    if array.dtype.kind not in "biuf":
+        names = shorten(", ".join(map(repr, frame.columns)))
+        raise ValueError(
+            f"a {type(frame).__name__} is a corpus only if it holds nothing but numbers: pass the"
+            f" column of sentences, as frame[name]. Its columns are {names}"
+        )
+    return array
 
 
 def _weight(sentence: Any, weight: Any) -> Any:

@@ -13,6 +13,7 @@ from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events
 from emverify.formal.models.grammar import TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, show
+from emverify.formal.models.misreads import Vocabulary
 from emverify.formal.models.model import Model
 from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_array
@@ -54,8 +55,8 @@ class HMM(Model):
         trans: Any,
         emit: Any,
         end: Any = None,
-        *,
         empty: Any = None,
+        *,
         states: Any = None,
         words: Any = None,
     ) -> Self:
@@ -112,8 +113,17 @@ class HMM(Model):
         return flat[:n], moves[:, :n], emit, end, flat[n : offsets[1]]
 
     def to_arrays(self) -> tuple[Array, ...]:
-        """Fresh float arrays (start, trans, emit), and `end` fourth if the model has one."""
-        return tuple(part.copy() for part in self.split(self.q.floats)[:4] if part is not None)
+        """The arguments of `from_arrays`, as fresh float arrays: start, trans and emit.
+
+        `end` follows if the model has one, and then `empty` if t(#|#) is positive.
+        """
+        *parts, empty = self.split(self.q.floats)
+        if empty.any():
+            parts.append(empty.reshape(()))
+        return tuple(part.copy() for part in parts if part is not None)
+
+    def vocabulary(self) -> Vocabulary | None:
+        return self.q.events.prepared(_vocabulary)
 
     def H(self, x: Any) -> TreeGrammar:
         """Like K, but a state (T,q,i) or (E,q,i) also holds the position i of the next word."""
@@ -184,3 +194,7 @@ class HMM(Model):
 
     def grids(self) -> list[display.Grid]:
         return self.t.grids() + self.e.grids()
+
+
+def _vocabulary(events: Events) -> Vocabulary:
+    return Vocabulary.of(next(row for (_, kind), row in events.rows.items() if kind == "E"))

@@ -118,7 +118,7 @@ def from_arrays(
     if empty is not None:
         if end is None:
             raise ModelError("an open-ended model has no t(#|#): give `end` too")
-        start = np.concatenate([start, as_array("empty", [empty])])
+        start = np.concatenate([start, as_array("empty", empty).reshape(1)])
     states, words = n if states is None else states, emit.shape[1] if words is None else words
     events = layout(states, words, end=end is not None, empty=empty is not None)
     if (len(events.rows) // 2, events.sizes[-1]) != emit.shape:

@@ -13,6 +13,7 @@ from emverify.formal.models.errors import ImpossibleError, ModelError
 from emverify.formal.models.events import Event, Frozen
 from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
 from emverify.formal.models.labels import show
+from emverify.formal.models.misreads import Vocabulary, one_sentence
 from emverify.formal.models.rows import read_row, read_table
 from emverify.formal.models.table import Array, Parameters, Table, objects
 from emverify.formal.models.trees import Tree
@@ -85,6 +86,10 @@ class Model(Frozen, display.Displayed):
     def length(self, x: Any) -> int:
         """The number of predicted events in x, which perplexity divides by."""
         return 1 if self._own["length"] is None else int(self._own["length"](x))
+
+    def vocabulary(self) -> Vocabulary | None:
+        """The words, if observations are sentences. The verbs then refuse what is plainly none."""
+        return None
 
     def tree(self, derivation: Sequence[Rule]) -> Tree:
         """The hidden tree that a derivation of H(x) or K builds."""
@@ -201,7 +206,7 @@ def check_model(model: Any) -> None:
 def hidden_in(model: Model, sentence: Any) -> tuple[Model, TreeGrammar]:
     """An equal model whose table lists the sentence's events, and H(x)."""
     check_model(model)
-    corpus = Corpus([sentence])
+    corpus = one_sentence(model, sentence)
     model = model.covering(corpus)
     return model, model.H(corpus.sentences[0])
 

@@ -9,9 +9,10 @@ from emverify.formal import display
 from emverify.formal.models import pcfg_syntax
 from emverify.formal.models.corpus import Corpus, words_of
 from emverify.formal.models.errors import ModelError
-from emverify.formal.models.events import Event
+from emverify.formal.models.events import Event, Events
 from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
 from emverify.formal.models.labels import Word, shorten, show
+from emverify.formal.models.misreads import Vocabulary
 from emverify.formal.models.model import Model, by_condition
 from emverify.formal.models.parts import Parts
 from emverify.formal.models.pcfg_spans import span_grammar
@@ -121,7 +122,10 @@ class PCFG(Model):
     @property
     def words(self) -> tuple[Any, ...]:
         """The terminals."""
-        return tuple({s.text: None for right, _ in self.q for s in right if isinstance(s, Word)})
+        return tuple(self.vocabulary().words)
+
+    def vocabulary(self) -> Vocabulary:
+        return self.q.events.prepared(_vocabulary)
 
     def H(self, x: Any) -> TreeGrammar:
         """The state (A,i,j) derives words i to j − 1 from A. Long right sides go in stages."""
@@ -182,3 +186,7 @@ class PCFG(Model):
             raise ModelError(f"the syntax cannot hold a label of the rule {rule}: use `save`")
         lines = [f"{pcfg_syntax.write_rule(e)} [{p}]" for e, p in self.q.items()]
         return "\n".join([f"%start {self.start}"] * (self.start != self.nonterminals[0]) + lines)
+
+
+def _vocabulary(events: Events) -> Vocabulary:
+    return Vocabulary.of({s.text: None for right, _ in events for s in right if type(s) is Word})

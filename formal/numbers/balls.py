@@ -1,12 +1,24 @@
 """Certified intervals, at the precision `flint.ctx.prec`."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.table import Array
 from emverify.formal.numbers.system import System
+
+_PRECISION_LOCK = threading.RLock()
+
+
+@contextmanager
+def working_precision(bits: int) -> Iterator[None]:
+    """Compute with this many bits. FLINT has one precision for all threads, so they take turns."""
+    with _PRECISION_LOCK, ctx.workprec(bits):
+        yield
 
 
 class Balls(System):

@@ -6,7 +6,9 @@ from functools import reduce
 from itertools import count
 from typing import Any
 
-from flint import arb, ctx, fmpq_mat, fmpq_poly
+from flint import arb, fmpq_mat, fmpq_poly
+
+from emverify.formal.numbers.balls import working_precision
 
 
 class Field:
@@ -25,7 +27,7 @@ class Field:
     def balls(self, x: Any) -> Iterator[Any]:
         """Ever smaller intervals around x."""
         for bits in (64 << k for k in count()):
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 if bits not in self.thetas:
                     self.thetas[bits] = _real_roots(self.least)[self.index]
                 ball = reduce(lambda y, c: y * self.thetas[bits] + c, x.coeffs()[::-1], arb(0))
@@ -42,7 +44,7 @@ class Field:
     def conjugate(self, x: Any, least: Any) -> int:
         """Which real root of its irreducible polynomial `least` x is, from the smallest up."""
         for k, ball in enumerate(self.balls(x)):
-            with ctx.workprec(64 << k):
+            with working_precision(64 << k):
                 near = [i for i, root in enumerate(_real_roots(least)) if root.overlaps(ball)]
             if len(near) == 1:
                 break

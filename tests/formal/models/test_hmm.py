@@ -95,8 +95,8 @@ def test_arrays_come_back_and_are_not_shared(end):
 
 def test_the_empty_sentence_through_arrays():
     with pytest.raises(ModelError, match="pass it as `empty`"):
-        HMM.from_arrays(*TAGGER.to_arrays())
-    hmm = HMM.from_arrays(*TAGGER.to_arrays(), empty=0.1, states=TAGGER.states, words=TAGGER.words)
+        HMM.from_arrays(*TAGGER.to_arrays()[:4])
+    hmm = HMM.from_arrays(*TAGGER.to_arrays(), states=TAGGER.states, words=TAGGER.words)
     assert [*hmm.q.exact] == [*TAGGER.q.exact]
 
 
