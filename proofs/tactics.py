@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from emverify.proofs.kernel import rules
+from emverify.proofs.kernel.printing import index_name
 from emverify.proofs.kernel.rules import Fact
 from emverify.proofs.kernel.terms import (
     FOLDS,
@@ -22,7 +23,7 @@ from emverify.proofs.kernel.terms import (
     substitute,
     term,
 )
-from emverify.proofs.notation import index_name, show, subterms
+from emverify.proofs.notation import show, subterms
 
 
 class Lemma(Protocol):

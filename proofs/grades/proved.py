@@ -1,15 +1,14 @@
 """Theorems of the grade `proved`: for every size and all values, through the kernel."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from emverify.proofs.evaluate import Structure
-from emverify.proofs.kernel import rules
+from emverify.proofs.grades.statement import Statement
+from emverify.proofs.kernel import definitions, rules
 from emverify.proofs.kernel.rules import Fact
 from emverify.proofs.kernel.smt import Obligation
-from emverify.proofs.kernel.terms import FOLDS, ProofError, Term
+from emverify.proofs.kernel.terms import ProofError, Term
 from emverify.proofs.notation import show
 from emverify.proofs.results import Theorem
 from emverify.proofs.tactics import Hint, Proof
@@ -37,29 +36,6 @@ class Twin:
         self.claim, self.without, self.changes = claim, without, changes
 
 
-@dataclass(frozen=True, eq=False)
-class Statement:
-    """Hypotheses, equations that define further symbols from the others, and a claim."""
-
-    hypotheses: Sequence[Term]
-    where: Sequence[Term]
-    claim: Term
-
-    def holds_in(self, values: Mapping[str, Any]) -> bool | None:
-        """The claim's truth for values that must meet the hypotheses."""
-        structure = Structure(values, self.where)
-        for hypothesis in self.hypotheses:
-            if structure(hypothesis) is not True:
-                raise ProofError(f"the example does not meet {show(hypothesis)}")
-        truth: bool | None = structure(self.claim)
-        return truth
-
-    def lines(self) -> Iterator[str]:
-        yield from (f"given  {show(t)}" for t in self.hypotheses)
-        yield from (f"where  {show(t)}" for t in self.where)
-        yield from (f"then   {show(t)}" for t in _conjuncts(self.claim))
-
-
 class Proved(Theorem):
     """A statement, its proof, values that meet its hypotheses, and a false twin."""
 
@@ -83,6 +59,8 @@ class Proved(Theorem):
 
     @cached_property
     def _proof(self) -> tuple[Fact, list[str]]:
+        self.formulas.check_names()
+        definitions.check(self.formulas.where)  # as the kernel does at the end, to fail early
         return self._run(self.formulas)
 
     def _run(self, formulas: Statement) -> tuple[Fact, list[str]]:
@@ -92,24 +70,24 @@ class Proved(Theorem):
             fact = proof.derive(formulas.claim, self.script(proof))
         except ProofError as error:
             raise ProofError(f"{self.name}: {error}") from None
-        return rules.conclude(self.name, given, formulas.claim, fact), proof.lines
+        return rules.conclude(
+            self.name, formulas.hypotheses, formulas.claim, fact, formulas.where
+        ), proof.lines
 
     def all_obligations(self) -> list[tuple[str, list[Obligation]]]:
         """What z3 checked for each lemma below this theorem, and for the theorem, by name."""
         facts = [*_ancestors(self.fact, through_lemmas=True), self.fact]
-        return [(str(fact.detail), _obligations(fact)) for fact in facts if fact.rule == "theorem"]
+        return [(fact.name, _obligations(fact)) for fact in facts if fact.rule == "theorem"]
 
     def _evidence(self, deep: bool) -> dict[str, Any]:
         own, used = (_ancestors(self.fact, through_lemmas=far) for far in (False, True))
-        if self.formulas.holds_in(self.example) is False:
-            raise ProofError("the claim is false in its own example")
-        sized = any(map(_has_fold, [*self.given, self.formulas.claim]))
+        self.formulas.check_example(self.example)
         return {
-            "scope": "every size and all values" if sized else "all values",
-            "assumes": tuple(sorted({str(f.detail) for f in used if f.rule == "axiom"})),
+            "scope": self.formulas.scope(),
+            "assumes": tuple(sorted({f.name for f in used if f.rule == "axiom"})),
             "formulas": tuple(self.formulas.lines()),
             "steps": tuple(self._proof[1]) or ("by arithmetic",),
-            "lemmas": tuple(str(fact.detail) for fact in own if fact.rule == "theorem"),
+            "lemmas": tuple(fact.name for fact in own if fact.rule == "theorem"),
             "obligations": len(_obligations(self.fact)),
             "example": _listed(self.example),
             "twin": self._rejected_twin(),
@@ -158,16 +136,9 @@ def _ancestors(theorem: Fact, *, through_lemmas: bool) -> list[Fact]:
 
 
 def _obligations(theorem: Fact) -> list[Obligation]:
-    found = [fact.detail for fact in _ancestors(theorem, through_lemmas=False)]
-    return list({o.script: o for o in found if isinstance(o, Obligation)}.values())
-
-
-def _has_fold(t: Term) -> bool:
-    return t.op in FOLDS or any(map(_has_fold, t.args))
-
-
-def _conjuncts(t: Term) -> list[Term]:
-    return [part for arg in t.args for part in _conjuncts(arg)] if t.op == "and" else [t]
+    facts = [theorem, *_ancestors(theorem, through_lemmas=False)]
+    own = (fact for fact in facts if fact is theorem or fact.rule != "theorem")
+    return list({o.script: o for fact in own for o in fact.obligations}.values())
 
 
 def _described(twin: Twin) -> str:

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from emverify.proofs.kernel.smt import Obligation
+from emverify.proofs.kernel import definitions
+from emverify.proofs.kernel.smt import Obligation, Unproved
+from emverify.proofs.kernel.syntax import fits
 from emverify.proofs.kernel.terms import (
     BOOL,
     NAT,
@@ -19,7 +21,6 @@ from emverify.proofs.kernel.terms import (
     Term,
     bind,
     body_at,
-    fits,
     index,
     make,
     substitute,
@@ -35,7 +36,8 @@ class Fact:
     claim: Term
     rule: str
     parents: tuple[Fact, ...]
-    detail: str | Obligation | None  # the name of an axiom or a theorem, or what z3 checked
+    name: str  # of an axiom or a theorem
+    obligations: tuple[Obligation, ...]  # what z3 checked for this rule
 
     def __init__(self) -> None:
         raise ProofError("only the kernel's rules make facts")
@@ -46,12 +48,14 @@ def _fact(
     hypotheses: Iterable[Term],
     claim: Term,
     *parents: Fact,
-    detail: str | Obligation | None = None,
+    name: str = "",
+    obligations: Iterable[Obligation] = (),
 ) -> Fact:
     fact, hypotheses = object.__new__(Fact), frozenset(hypotheses)
     if any(t.sort is not BOOL or t.loose for t in (claim, *hypotheses)):
         raise ProofError("a hypothesis or a claim must be a whole formula")
-    vars(fact).update(hypotheses=hypotheses, claim=claim, rule=rule, parents=parents, detail=detail)
+    vars(fact).update(hypotheses=hypotheses, claim=claim, rule=rule, parents=parents)
+    vars(fact).update(name=name, obligations=tuple(obligations))
     return fact
 
 
@@ -59,7 +63,7 @@ _u, _v = Symbol("u")(), Symbol("v")()
 _ln_u, _ln_v, _exp_u = make("ln", _u), make("ln", _v), make("exp", _u)
 # All that is assumed. Only the natural logarithm and its inverse satisfy these four.
 AXIOMS = {
-    name: _fact("axiom", hypotheses, claim, detail=name)
+    name: _fact("axiom", hypotheses, claim, name=name)
     for name, hypotheses, claim in [
         ("ln_bound", [_u > 0], _ln_u <= _u - 1),
         ("ln_product", [_u > 0, _v > 0], make("=", make("ln", _u * _v), _ln_u + _ln_v)),
@@ -136,16 +140,20 @@ def induction(claim: Term, m: Symbol, n: Term) -> tuple[Term, Term, Fact]:
 
 
 def solve(goal: Term, facts: Sequence[Fact]) -> Fact:
-    """The goal, if z3 finds that the facts' claims entail it. `unknown` is a failure."""
+    """The goal, if z3 finds that the facts' claims entail it."""
     hypotheses = [t for fact in facts for t in fact.hypotheses]
     obligation = Obligation([fact.claim for fact in facts], assume(goal).claim)
     if (answer := obligation.answer()) != "unsat":
-        raise ProofError(f"z3 answers {answer}")
-    return _fact("solve", hypotheses, goal, *facts, detail=obligation)
+        raise Unproved(obligation, answer)
+    return _fact("solve", hypotheses, goal, *facts, obligations=[obligation])
 
 
-def conclude(name: str, given: Sequence[Term], claim: Term, fact: Fact) -> Fact:
-    """The theorem given ⊢ claim, if the fact has that claim and needs no other hypothesis."""
-    if fact.claim is not claim or not fact.hypotheses <= set(given):
+def conclude(
+    name: str, given: Sequence[Term], claim: Term, fact: Fact, where: Sequence[Term] = ()
+) -> Fact:
+    """The theorem given, where ⊢ claim, if the fact shows no less and `where` only defines."""
+    hypotheses = {*given, *where}
+    if fact.claim is not claim or not fact.hypotheses <= hypotheses:
         raise ProofError("the proof does not end in the statement")
-    return _fact("theorem", given, claim, fact, detail=name)
+    obligations = definitions.check(where)
+    return _fact("theorem", hypotheses, claim, fact, name=name, obligations=obligations)

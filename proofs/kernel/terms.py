@@ -3,64 +3,91 @@
 A term has a value once each of its symbols has one. A fold `(op, n, body)` runs over i < n. Its
 index has no name, only a de Bruijn number, so substitution cannot capture it. x/0, and ln x for
 x ≤ 0, are reals about which nothing is known: what is proved holds whichever values they have.
-Equal terms are one object, so `is` compares them, up to the names of indices.
+Likewise k div 0 and k mod 0 are unknown natural numbers. Equal terms are one object, so `is`
+compares them, up to the names of indices.
 """
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import Enum
-from functools import cache
+from fractions import Fraction
+from functools import cache, reduce
+
+from emverify.proofs.kernel.printing import latex, latex_name, show
+from emverify.proofs.kernel.syntax import (
+    BOOL,
+    FOLDS,
+    NAT,
+    REAL,
+    Bound,
+    Declaration,
+    Operator,
+    ProofError,
+    Syntax,
+    signature,
+)
+
+__all__ = ["BOOL", "FOLDS", "NAT", "REAL", "Bound", "ProofError"]
+__all__ += ["Operand", "Symbol", "Template", "Term"]
+__all__ += ["bind", "body_at", "index", "make", "substitute", "term"]
 
 
-class ProofError(Exception):
-    """A term is ill-formed, or a step does not follow."""
-
-
-class Sort(Enum):
-    """What a term denotes. A natural number may stand wherever a real may."""
-
-    BOOL = "Bool"
-    NAT = "Int"
-    REAL = "Real"
-
-
-BOOL, NAT, REAL = Sort.BOOL, Sort.NAT, Sort.REAL
-
-
-@dataclass(frozen=True, eq=False)
-class Symbol:
-    """An unknown, or an unknown function of natural numbers. Its name is for display only."""
-
-    name: str
-    sort: Sort = REAL
-    arity: int = 0
-    letters: str = "ijkl"  # for a size: how the indices that run up to it are shown
+class Symbol(Declaration):
+    """An unknown. Calling it with its indices, if it has any, gives a term."""
 
     def __call__(self, *args: Operand) -> Term:
         return make(self, *args)
 
+    def __repr__(self) -> str:
+        return self.name
 
-@dataclass(frozen=True)
-class Bound:
-    """The index of the fold that lies `depth` folds further out."""
-
-    depth: int
+    def _repr_latex_(self) -> str:
+        return f"${latex_name(self.name)}$"
 
 
-@dataclass(frozen=True, eq=False)
-class Term:
-    """An operator and its arguments. Only `make` builds one."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Term(Syntax):
+    """A formula or a number. Python's operators combine terms, and `a == b` is the equation."""
 
-    op: Operator
-    args: tuple[Term, ...]
-    sort: Sort
     symbols: frozenset[Symbol]
     loose: int  # how many folds must surround the term to bind all of its indices
 
+    def __repr__(self) -> str:
+        return show(self)
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {latex(self)}$"
+
     def __bool__(self) -> bool:
-        raise ProofError("a term has no Python truth value: use And, Or and Not")
+        raise ProofError(
+            f"“{self}” has no truth value in Python: write And, Or, Not and If "
+            "for and, or, not and if, and And(a < b, b < c) for a < b < c"
+        )
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: Operand) -> Term:  # type: ignore[override]
+        return make("=", self, other) if isinstance(other, _NUMBERS) else NotImplemented
+
+    def __ne__(self, other: Operand) -> Term:  # type: ignore[override]
+        return make("not", self == other) if isinstance(other, _NUMBERS) else NotImplemented
+
+    def __neg__(self) -> Term:
+        return make("-", 0, self)
+
+    def __pow__(self, exponent: Operand) -> Term:
+        if isinstance(exponent, int) and exponent < 0:
+            return 1 / self**-exponent
+        if isinstance(exponent, int) and 0 < exponent <= 8:
+            return reduce(Term.__mul__, [self] * exponent)
+        if term(exponent).sort is not NAT:
+            raise ProofError(f"the power {exponent} is not whole: for x**y write exp(y * ln(x))")
+        return make("product", exponent, self)
+
+    def __rpow__(self, base: Operand) -> Term:
+        return term(base) ** self
 
     def __add__(self, other: Operand) -> Term:
         return make("+", self, other)
@@ -73,6 +100,12 @@ class Term:
 
     def __truediv__(self, other: Operand) -> Term:
         return make("/", self, other)
+
+    def __floordiv__(self, other: Operand) -> Term:
+        return make("div", self, other)
+
+    def __mod__(self, other: Operand) -> Term:
+        return make("mod", self, other)
 
     def __radd__(self, other: Operand) -> Term:
         return make("+", other, self)
@@ -99,51 +132,26 @@ class Term:
         return make("<=", other, self)
 
 
-Operator = str | int | Symbol | Bound
-Operand = Term | int
+_NUMBERS = Term, Symbol, numbers.Number
+Operand = Term | int | Fraction
 Template = tuple[tuple[Symbol, ...], Term]  # a function, as its parameters and its body
-
-FOLDS = frozenset({"sum", "product", "max", "all"})
-# Each operator's signatures, as (argument sorts..., result sort). The first that fits applies.
-SIGNATURES: dict[str, list[tuple[Sort, ...]]] = {
-    "not": [(BOOL, BOOL)],
-    "ite": [(BOOL, NAT, NAT, NAT), (BOOL, REAL, REAL, REAL)],
-    "=": [(BOOL, BOOL, BOOL), (NAT, NAT, BOOL), (REAL, REAL, BOOL)],
-    "all": [(NAT, BOOL, BOOL)],
-    **{op: [(BOOL, BOOL, BOOL)] for op in ("and", "or", "=>")},
-    **{op: [(NAT, NAT, BOOL), (REAL, REAL, BOOL)] for op in ("<", "<=")},
-    **{op: [(NAT, NAT, NAT), (REAL, REAL, REAL)] for op in ("+", "*")},
-    **{op: [(REAL, REAL, REAL)] for op in ("-", "/")},
-    **{op: [(REAL, REAL)] for op in ("ln", "exp")},
-    **{op: [(NAT, REAL, REAL)] for op in ("sum", "product", "max")},
-}
-
-
-def fits(sort: Sort, wanted: Sort) -> bool:
-    return sort is wanted or (sort, wanted) == (NAT, REAL)
-
-
-def signature(op: Operator, args: tuple[Term, ...]) -> tuple[Sort, ...]:
-    """The sorts that `op` takes `args` as, and then the sort of the result."""
-    if isinstance(op, Symbol):
-        choices = [(NAT,) * op.arity + (op.sort,)]
-    elif isinstance(op, str):
-        choices = SIGNATURES.get(op, [])
-    else:
-        choices = [(NAT,)] if (op.depth if isinstance(op, Bound) else op) >= 0 else []
-    for choice in choices:
-        if len(choice) == len(args) + 1 and all(map(fits, (a.sort for a in args), choice)):
-            return choice
-    raise ProofError(f"{op} does not take ({', '.join(arg.sort.name for arg in args)})")
 
 
 def term(value: Operand) -> Term:
-    """A term as it is, or the numeral of a natural number."""
+    """A term as it is, or the term for a whole number or a fraction."""
     if isinstance(value, Term):
         return value
-    if type(value) is not int:
-        raise ProofError(f"{value!r} is not a term or a natural number; for a = b write Eq(a, b)")
-    return _interned(value, ())
+    if isinstance(value, Symbol):
+        raise ProofError(
+            f"{value} needs its indices, as in {value}({', '.join('ijkl'[: value.arity])})"
+        )
+    if isinstance(value, float):
+        raise ProofError(f"{value} is a float: write a fraction as Fraction(1, 2), or x / 2")
+    if isinstance(value, bool) or not isinstance(value, numbers.Rational):
+        raise ProofError(f"{value!r} is not a term, a whole number or a fraction")
+    top, bottom = _interned(abs(int(value.numerator)), ()), int(value.denominator)
+    size = top if bottom == 1 else top / bottom
+    return -size if value < 0 else size
 
 
 def make(op: str | Symbol | Bound, *args: Operand) -> Term:

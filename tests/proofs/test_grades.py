@@ -115,7 +115,7 @@ SOUND = {
         ({"given": [nonnegative, n < 0]}, "does not meet n < 0"),
         ({"given": [nonnegative, ln(u) < 0], "example": {"n": 0, "u": 0}}, "does not meet"),
         ({"where": [Eq(u, 0), Eq(u, 1)]}, "defined twice"),
-        ({"where": [Eq(u, u + 1)]}, "no value for u"),
+        ({"where": [Eq(u, u + 1)]}, "u may depend on itself"),
         ({"where": [Eq(size("k"), n / 4)]}, "natural number"),
         ({"example": {"n": 2, "f": [1]}}, "no value for f"),
         ({"example": {"n": -1, "f": []}}, "natural number"),

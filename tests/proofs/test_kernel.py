@@ -68,6 +68,8 @@ def test_no_other_module_reaches_into_the_kernel():
         Eq(ln(1), 0),  # true, but only through the axioms
         exp(u) > 0,
         n > 0,
+        n // m <= n,
+        n % m < m,
         u >= 0,
         n - m >= 0,
         Or(Eq(term(1) / 2, 0), Eq(term(1) / 2, 1)),
@@ -156,9 +158,9 @@ def test_a_symbol_stands_only_for_its_own_sort(templates):
 @pytest.mark.parametrize(
     "build",
     [
-        lambda: term(-1),
+        lambda: term(True),
         lambda: term(0.5),
-        lambda: And(u > 0, u == u),
+        lambda: And(u > 0, u is u),
         lambda: 0 < u < 1,
         lambda: F(u),
         lambda: F(n, n),
@@ -199,7 +201,8 @@ def test_a_theorem_has_just_its_stated_hypotheses_and_claim():
 def naturals(draw, depth=2):
     if not depth or draw(st.booleans()):
         return draw(st.sampled_from([n, m, term(0), term(1), term(2)]))
-    return make(draw(st.sampled_from("+*")), draw(naturals(0)), draw(naturals(0)))
+    op = draw(st.sampled_from(["+", "*", "div", "mod"]))
+    return make(op, draw(naturals(0)), draw(naturals(0)) + int(op in ("div", "mod")))
 
 
 @st.composite

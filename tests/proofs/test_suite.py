@@ -10,7 +10,6 @@ import pytest
 from emverify import proofs
 from emverify.proofs.grades.proved import Axiom
 from emverify.proofs.kernel.rules import AXIOMS
-from emverify.proofs.kernel.terms import NAT
 from emverify.proofs.notation import show
 
 PAGE = Path(__file__).parents[2] / "docs" / "theorems.md"
@@ -44,15 +43,6 @@ def test_assumptions_and_lemmas_are_those_used():
     assert result("em_monotone").assumes == ("ln_bound", "ln_product")
     assert "em_gain" in result("em_monotone").lemmas
     assert set(result("bleu_range").assumes) == set(AXIOMS)
-
-
-@pytest.mark.parametrize("name", [n for n in proofs.names() if proofs.theorem(n).grade == "proved"])
-def test_a_statement_reads_one_way(name):
-    """No two of its symbols share a name, and its example has no empty range."""
-    theorem = proofs.theorem(name)
-    symbols = {s for t in [*theorem.given, theorem.formulas.claim] for s in t.symbols}
-    assert len({s.name for s in symbols}) == len(symbols)
-    assert all(theorem.example[s.name] > 0 for s in symbols if s.sort is NAT and not s.arity)
 
 
 def cvc5_answer(script):
