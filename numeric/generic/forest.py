@@ -28,7 +28,7 @@ class Forest:
         starts, head, event, rank, child = (list[int]() for _ in range(5))
         for grammar in grammars:
             number = defaultdict(count(size + 1).__next__, {grammar.start: size})
-            for rule in grammar.rules:  # COLUMNS
+            for rule in grammar.rules:
                 head.append(number[rule.state])
                 event.append(events[rule.event])
                 rank.append(len(rule.children))
