@@ -2,9 +2,11 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import accumulate, count
+from operator import itemgetter
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -14,31 +16,41 @@ from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 from emverify.numeric.generic import sweeps
 from emverify.numeric.generic.equations import Equations
+from emverify.numeric.generic.sweeps import NumberedRules
+
+EventNumbering = Callable[[list[Event | None]], Sequence[int]]
 
 
 class Forest:
     """Grammars as arrays. States are numbered in the order of each grammar's `by_state`.
 
-    `events` lists the distinct events of the rules, and `log_q` is always ln of their weights.
+    `numbered` gives each of a grammar's events a number from 0, and None the number −1. `events`
+    lists the numbers in use, in rising order, and `log_q` is always ln of their weights.
     """
 
-    def __init__(self, grammars: Iterable[TreeGrammar]) -> None:
-        size = 0
-        events: dict[Event | None, int] = defaultdict(count().__next__, {None: -1})
-        starts, head, event, rank, child = (list[int]() for _ in range(5))
-        for grammar in grammars:
-            number = defaultdict(count(size + 1).__next__, {grammar.start: size})
-            for rule in grammar.rules:
-                head.append(number[rule.state])
-                event.append(events[rule.event])
-                rank.append(len(rule.children))
-            child += [number[s] for rule in grammar.rules for s in rule.children]
-            starts.append(size)
-            size += len(number)
-        self.events = [e for e in events if e is not None]
-        self.starts = _array(starts)
-        first = np.concatenate([[0], _array(rank).cumsum()])
-        self.rules = sweeps.NumberedRules(size, _array(head), _array(event), first, _array(child))
+    def __init__(self, grammars: Iterable[TreeGrammar], numbered: EventNumbering) -> None:
+        head, event, ends, child = (bytearray() for _ in range(4))
+        sizes = [(0, 0, 0)]
+        for grammar in grammars:  # each is numbered from 0, and then moved to its place
+            columns, number = _columns(grammar), defaultdict(count(1).__next__, {grammar.start: 0})
+            head += _packed(_looked_up(columns.states, number))
+            child += _packed(_looked_up(columns.children, number))
+            event += _packed(numbered(columns.events))
+            ends += _packed(columns.ends)
+            sizes.append((len(number), len(columns.ends), len(columns.children)))
+        states, rules, children = np.array(sizes).T
+        self.events, renumbered = _in_use(_array(event))
+        self.starts: Ints = states.cumsum()[:-1]
+        first = _array(ends) + children.cumsum()[:-1].repeat(rules[1:])
+        self.rules = _distinct(
+            NumberedRules(
+                states=int(states.sum()),
+                head=_array(head) + self.starts.repeat(rules[1:]),
+                event=renumbered,
+                first=np.concatenate([[0], first]),
+                child=_array(child) + self.starts.repeat(children[1:]),
+            )
+        )
 
     @cached_property
     def _order(self) -> Ints | None:
@@ -70,7 +82,7 @@ class Forest:
         """ln β(s₀) for each grammar."""
         if self._order is None:
             return self.inside(log_q)[self.starts]
-        beta, _ = sweeps.inside(self.rules, self._order, _with_no_event(log_q))
+        beta = sweeps.inside(self.rules, self._order, sweeps.exponentials(_with_no_event(log_q)))
         return sweeps.logarithms(beta[self.starts])
 
     def expectation(self, log_q: Floats, weights: Floats) -> tuple[Floats, Floats | None]:
@@ -80,14 +92,13 @@ class Forest:
         """
         if self._order is None:
             return self._cyclic_expectation(log_q, weights)
-        beta, terms = sweeps.inside(self.rules, self._order, _with_no_event(log_q))
+        q, c = sweeps.exponentials(_with_no_event(log_q)), sweeps.exponentials(np.log(weights))
+        beta = sweeps.inside(self.rules, self._order, q)
         logs = sweeps.logarithms(beta[self.starts])
         if np.isneginf(logs).any():
             return logs, None
-        counts = sweeps.log_counts(
-            self.rules, self._order, beta, terms, self.starts, np.log(weights), len(log_q) + 1
-        )
-        return logs, counts[:-1]
+        counts = sweeps.counts(self.rules, self._order, q, beta, self.starts, c)
+        return logs, sweeps.logarithms(counts[:-1])
 
     def _cyclic_expectation(self, log_q: Floats, weights: Floats) -> tuple[Floats, Floats | None]:
         _, head, event, _, child = self.rules
@@ -134,5 +145,49 @@ def _with_no_event(log_q: Floats) -> Floats:
     return np.append(log_q, 0.0)
 
 
-def _array(numbers: list[int]) -> Ints:
-    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}n", *numbers)), np.intp)
+def _columns(grammar: TreeGrammar) -> SimpleNamespace:
+    return SimpleNamespace(
+        states=[rule.state for rule in grammar.rules],
+        events=[rule.event for rule in grammar.rules],
+        ends=list(accumulate(len(rule.children) for rule in grammar.rules)),
+        children=[s for rule in grammar.rules for s in rule.children],
+    )
+
+
+def _in_use(events: Ints) -> tuple[Ints, Ints]:
+    """The distinct numbers from 0 up, and the place of each event among them; −1 stays."""
+    place = np.zeros(events.max(initial=-1) + 2, np.intp)
+    place[events] = 1
+    used = np.flatnonzero(place[:-1])
+    place[used], place[-1] = np.arange(len(used)), -1
+    return used, place[events]
+
+
+def _distinct(rules: NumberedRules) -> NumberedRules:
+    """Each rule once, as in `TreeGrammar.rules`. Only those that look alike are compared."""
+    size, head, event, first, child = rules
+    rank = np.diff(first)
+    leftmost = np.append(child, 0)[first[:-1]] * (rank > 0)
+    looks = (head * (event.max(initial=0) + 2) + event) * size + leftmost  # it may wrap around
+    ordered = np.sort(looks)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return rules
+    kept = ~np.isin(looks, repeated)
+    alike = np.flatnonzero(~kept)[::-1].tolist()
+    earliest = {(head[r], event[r], child[first[r] : first[r + 1]].tobytes()): r for r in alike}
+    kept[list(earliest.values())] = True
+    first = np.concatenate([[0], rank[kept].cumsum()])
+    return NumberedRules(size, head[kept], event[kept], first, child[kept.repeat(rank)])
+
+
+def _looked_up(keys: Sequence[Hashable], numbers: Mapping[Hashable, int]) -> Sequence[int]:
+    return itemgetter(*keys)(numbers) if len(keys) > 1 else [numbers[key] for key in keys]
+
+
+def _packed(numbers: Sequence[int]) -> bytes:
+    return struct.Struct(f"{len(numbers)}n").pack(*numbers)
+
+
+def _array(packed: bytearray) -> Ints:
+    return np.frombuffer(packed, np.intp)

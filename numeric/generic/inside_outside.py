@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from emverify.formal.models import Best, Corpus, Model, TreeGrammar
+from emverify.formal.models.events import Event
 from emverify.formal.models.grammar import derivation
 from emverify.numeric.em import Expectation, Floats
 from emverify.numeric.generic.forest import Forest
@@ -14,12 +15,24 @@ class ModelForest(Forest):
     """A forest that knows where in a model's table each of its events is."""
 
     def __init__(self, model: Model, grammars: Iterable[TreeGrammar]) -> None:
-        super().__init__(grammars)
         table = model.q.events
-        found = [-1 if k is None else k for k in map(table.find, self.events)]
-        position = np.array(found, dtype=np.intp)
-        self.listed = np.flatnonzero(position >= 0)
-        self.position = position[self.listed]
+        rows, unlisted = table.rows, len(table)
+        first = dict(zip(rows, table.offsets[:-1].tolist(), strict=True))
+
+        def positions(events: list[Event | None]) -> list[int]:
+            found = []
+            for event in events:
+                if event is None:
+                    found.append(-1)
+                else:
+                    a, b = event
+                    k = rows[b].get(a)
+                    found.append(unlisted if k is None else first[b] + k)
+            return found
+
+        super().__init__(grammars, positions)
+        self.listed = slice(np.searchsorted(self.events, unlisted))
+        self.position = self.events[self.listed]
         self.row = np.searchsorted(table.offsets, self.position, side="right") - 1
 
     def log_q(self, model: Model) -> Floats:

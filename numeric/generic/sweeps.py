@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emverify.numeric import wide
-from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.compiling import kernel, part
 from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 from emverify.numeric.wide import ZERO, Wide
@@ -32,96 +32,91 @@ class NumberedRules(NamedTuple):
 @kernel
 def top_down(rules: NumberedRules) -> Ints:
     """The rules, each before those of its children. Those in or below a cycle are left out."""
-    parents = np.zeros(rules.states, np.intp)
-    for s in rules.child:
+    states, head, _, first, child = rules
+    parents = np.zeros(states, np.intp)
+    for s in child:
         parents[s] += 1
-    latest, previous = np.full(rules.states, -1), np.empty(len(rules.head), np.intp)
-    for r, s in enumerate(rules.head):
+    latest, previous = np.full(states, -1), np.empty(len(head), np.intp)
+    for r, s in enumerate(head):
         previous[r], latest[s] = latest[s], r
-    order, done = np.empty(len(rules.head), np.intp), 0
-    ready = [s for s in range(rules.states) if parents[s] == 0]
+    order, done = np.empty(len(head), np.intp), 0
+    ready = [s for s in range(states) if parents[s] == 0]
     while ready:
         r = latest[ready.pop()]
         while r >= 0:
             order[done] = r
             done += 1
-            for k in range(rules.first[r], rules.first[r + 1]):
-                parents[rules.child[k]] -= 1
-                if parents[rules.child[k]] == 0:
-                    ready.append(rules.child[k])
+            for k in range(first[r], first[r + 1]):
+                parents[child[k]] -= 1
+                if parents[child[k]] == 0:
+                    ready.append(child[k])
             r = previous[r]
     return order[:done]
 
 
 @kernel
-def inside(rules: NumberedRules, order: Ints, log_q: Floats) -> tuple[Wide, Wide]:
-    """β(s) = Σ q(a|b) · β(s₁) ⋯ β(s_k), and the term of each rule in that sum."""
-    q = _exponentials(log_q)
-    beta, terms = np.full(rules.states, ZERO), np.empty(len(order), np.complex128)
+def inside(rules: NumberedRules, order: Ints, q: Wide) -> Wide:
+    """β(s) = Σ q(a|b) · β(s₁) ⋯ β(s_k)."""
+    states, head, event, first, child = rules
+    beta = np.full(states, ZERO)
     for r in order[::-1]:
-        term = q[rules.event[r]]
-        for k in range(rules.first[r], rules.first[r + 1]):
-            term = _times(term, beta[rules.child[k]])
-        terms[r] = term
-        beta[rules.head[r]] = _plus(beta[rules.head[r]], term)
-    return beta, terms
+        term = q[event[r]]
+        for k in range(first[r], first[r + 1]):
+            term = _times(term, beta[child[k]])
+        beta[head[r]] = _plus(beta[head[r]], term)
+    return beta
 
 
 @kernel
-def log_counts(
-    rules: NumberedRules, order: Ints, beta: Wide, terms: Wide, starts: Ints, log_c: Floats, n: int
-) -> Floats:
-    """ln Σ α(s) · q(a|b) · β(s₁) ⋯ β(s_k) for each of n events, where α(s₀) = c(x) / β(s₀)."""
-    alpha, counts = np.full(rules.states, ZERO), np.full(n, ZERO)
-    for k, c in enumerate(_exponentials(log_c)):
-        alpha[starts[k]] = _over(c, beta[starts[k]])
+def counts(rules: NumberedRules, order: Ints, q: Wide, beta: Wide, starts: Ints, c: Wide) -> Wide:
+    """count(a,b) = Σ α(s) · q(a|b) · β(s₁) ⋯ β(s_k), where α(s₀) = c(x) / β(s₀)."""
+    states, head, event, first, child = rules
+    alpha, count = np.full(states, ZERO), np.full(len(q), ZERO)
+    for k, start in enumerate(starts):
+        alpha[start] = _over(c[k], beta[start])
     for r in order:
-        uses = _times(alpha[rules.head[r]], terms[r])
+        uses = _times(alpha[head[r]], q[event[r]])
+        for k in range(first[r], first[r + 1]):
+            uses = _times(uses, beta[child[k]])
         if uses.real > 0:
-            counts[rules.event[r]] = _plus(counts[rules.event[r]], uses)
-            for k in range(rules.first[r], rules.first[r + 1]):
-                s = rules.child[k]
-                alpha[s] = _plus(alpha[s], _over(uses, beta[s]))
-    return logarithms(counts)
+            count[event[r]] = _plus(count[event[r]], uses)
+            for k in range(first[r], first[r + 1]):
+                alpha[child[k]] = _plus(alpha[child[k]], _over(uses, beta[child[k]]))
+    return count
 
 
-@kernel
 def logarithms(numbers: Wide) -> Floats:
     """ln of each."""
-    logs = np.empty(len(numbers))
-    for k, x in enumerate(numbers):
-        logs[k] = np.log(x.real) + x.imag * LN2
-    return logs
+    with np.errstate(divide="ignore"):
+        return np.log(numbers.real) + numbers.imag * LN2
 
 
-@inner
-def _exponentials(logs: Floats) -> Wide:
-    numbers = np.full(len(logs), ZERO)
-    for k, log in enumerate(logs):
-        if abs(log) < math.log(RANGE):
-            numbers[k] = math.exp(log)
-        elif log != -np.inf:
-            exponent = np.floor(log / LN2)
-            numbers[k] = complex(2 ** (log / LN2 - exponent), exponent)
+def exponentials(logs: Floats) -> Wide:
+    """exp of each, with the exponent 0 wherever that is in range."""
+    with np.errstate(over="ignore"):
+        numbers = np.exp(logs).astype(complex)
+    far = np.flatnonzero((abs(logs) > math.log(RANGE)) & (logs > -np.inf))
+    exponents, fractions = np.divmod(logs[far] / LN2, 1)
+    numbers[far] = 2**fractions + 1j * exponents
     return numbers
 
 
-@inner
+@part
 def _in_range(x: complex) -> complex:
     return x if 1 / RANGE < x.real < RANGE else wide.normal(x)
 
 
-@inner
+@part
 def _times(x: complex, y: complex) -> complex:
     return _in_range(wide.times(x, y))
 
 
-@inner
+@part
 def _over(x: complex, y: complex) -> complex:
     return _in_range(complex(x.real / y.real, x.imag - y.imag))
 
 
-@inner
+@part
 def _plus(x: complex, y: complex) -> complex:
     if x.imag == y.imag:
         return complex(x.real + y.real, x.imag)
