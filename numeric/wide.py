@@ -6,7 +6,7 @@ of products of a few normal numbers cannot leave float64's range.
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ Wide = NDArray[np.complex128]
 ZERO, ONE = complex(0, -1e18), complex(0.5, 1)
 # The values of `best`. They are numpy's, as numba would compile again for each literal.
 SUMS, BEST = cast(bool, np.False_), cast(bool, np.True_)
-index = cast(Callable[[Any], int], np.intp)  # makes a literal or an unsigned number a plain one
+index = cast(Callable[[int], int], np.intp)  # makes a literal or an unsigned number a plain one
 
 
 @inner
@@ -77,9 +77,19 @@ def widened(floats: Floats, shift: int = 0) -> Wide:
     return wide
 
 
-def narrowed(wide: Wide, shift: Any = 0) -> Floats:
+@np.errstate(invalid="ignore", over="ignore")
+def exponentials(logs: Floats) -> Wide:
+    """exp(logs), where they may be −∞."""
+    wide, bits = np.empty(logs.shape, dtype=complex), logs / math.log(2)
+    wide.imag = np.floor(bits) + 1
+    wide.real = np.exp2(bits - np.floor(bits)) / 2
+    wide[bits == -np.inf] = ZERO
+    return wide
+
+
+def narrowed(wide: Wide, shift: float | Floats = 0) -> Floats:
     """The floats nearest to wide / 2^shift."""
-    exponents = np.maximum(wide.imag - shift, -2000).astype(np.int32)
+    exponents = np.clip(wide.imag - shift, -2200, 2200).astype(np.int32)
     return np.ldexp(wide.real, exponents)  # type: ignore[no-any-return]
 
 

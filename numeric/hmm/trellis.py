@@ -1,36 +1,66 @@
-"""The tables of one sentence, with a row for each position and a column for each state."""
+"""Tables with a row for each position and a column for each state."""
 
 import math
-from typing import Any
+from itertools import pairwise
+from typing import overload
 
 import numpy as np
 
-from emverify.formal.models import HMM, Trellis
-from emverify.formal.models.misreads import one_sentence
-from emverify.numeric.hmm import fast, wide
-from emverify.numeric.hmm.layout import Task
-from emverify.numeric.hmm.shards import Sweeps
+from emverify.formal.models import HMM, Corpus, Trellis
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm import baum_welch, wide
+from emverify.numeric.hmm.lattice import Lattice
+from emverify.numeric.hmm.words import lattice_of
 from emverify.numeric.wide import Wide, narrowed
 
 
-def forward(hmm: HMM, sentence: Any) -> Trellis:
+def forward(hmm: HMM, sentence: object) -> Trellis:
     """α[t, q] = p(x_0 … x_t, state q at t). Where that is below float64's range, use `.log`."""
-    return _trellis(hmm, wide.Passes(Task(hmm, one_sentence(hmm, sentence))).forward(0)[0])
+    weights, logs = forward_table(lattice_of(hmm, Corpus([sentence])))
+    return Trellis(hmm.states, weights, logs)
 
 
-def backward(hmm: HMM, sentence: Any) -> Trellis:
+def backward(hmm: HMM, sentence: object) -> Trellis:
     """β[t, q] = p(the words after t, and the end if there is one | state q at t), with `.log`."""
-    return _trellis(hmm, wide.Passes(Task(hmm, one_sentence(hmm, sentence))).backward(0))
+    weights, logs = backward_table(lattice_of(hmm, Corpus([sentence])))
+    return Trellis(hmm.states, weights, logs)
 
 
-@np.errstate(divide="ignore", under="ignore")
-def _trellis(hmm: HMM, weights: Wide) -> Trellis:
-    logs = np.log(2 * weights.real) + (weights.imag - 1) * math.log(2)
-    return Trellis(hmm.states, narrowed(weights), logs)
+@overload
+def posteriors(hmm: HMM, sentence: Corpus) -> list[Trellis]: ...  # type: ignore[overload-overlap]
+@overload
+def posteriors(hmm: HMM, sentence: object) -> Trellis: ...
+def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
+    """p(state q at t | x) = α[t, q] · β[t, q] / p(x). A `Corpus` gets a table for each sentence."""
+    lattice = lattice_of(hmm, sentence if isinstance(sentence, Corpus) else Corpus([sentence]))
+    table = baum_welch.posteriors(lattice)
+    tables = [Trellis(hmm.states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
+    return tables if isinstance(sentence, Corpus) else tables[0]
 
 
-def posteriors(hmm: HMM, sentence: Any) -> Trellis:
-    """p(state q at t | x) = α[t, q] · β[t, q] / p(x)."""
-    task = Task(hmm, one_sentence(hmm, sentence))
-    table, error = Sweeps(task, fast.POSTERIORS).run(np.arange(1))
-    return Trellis(hmm.states, wide.Passes(task).posteriors(0) if error > fast.INVISIBLE else table)
+def forward_table(lattice: Lattice) -> tuple[Floats, Floats]:
+    """α and ln α, for the first sentence."""
+    passes, factors = wide.Passes(lattice, 0), lattice.log_factors
+    so_far = None if factors is None else factors[lattice.span(0)].cumsum()
+    return _unscaled(passes.alpha, passes.shifts, so_far)
+
+
+def backward_table(lattice: Lattice) -> tuple[Floats, Floats]:
+    """β and ln β, for the first sentence."""
+    (beta, shifts), factors = wide.Passes(lattice, 0).backward(), lattice.log_factors
+    if factors is None:
+        return _unscaled(beta, shifts, None)
+    to_come = np.zeros(len(beta))
+    to_come[:-1] = factors[lattice.span(0)][:0:-1].cumsum()[::-1]
+    return _unscaled(beta, shifts, to_come)
+
+
+@np.errstate(divide="ignore", under="ignore", over="ignore")
+def _unscaled(rows: Wide, shifts: Floats, log_factors: Floats | None) -> tuple[Floats, Floats]:
+    """Row t times 2^shifts[t] and exp(log_factors[t]), and its logarithms."""
+    rows.imag += shifts[:, None]
+    logs = np.log(2 * rows.real) + (rows.imag - 1) * math.log(2)
+    if log_factors is None:
+        return narrowed(rows), logs
+    logs += log_factors[:, None]
+    return np.exp(logs), logs

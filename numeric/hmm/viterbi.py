@@ -1,58 +1,47 @@
-"""The best state path, in logarithms: δ_t[j] = max_i (δ_{t−1}[i] + ln t(j|i)) + ln e(x_t|j)."""
+"""The best state path, in logarithms: δ_t[j] = max_i (δ_{t−1}[i] + ln t(j|i)) + ln e(x_t|j).
+
+A tie goes to the earlier state. `few` is as in `single`.
+"""
 
 import math
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emverify.formal.models import HMM, Best, Corpus
 from emverify.formal.models.table import Array, objects
 from emverify.numeric.compiling import kernel, part
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm import viterbi_small
-from emverify.numeric.hmm.layout import (
-    EMPTY,
-    END,
-    LIFT,
-    LONG,
-    START,
-    WORDS,
-    Ids,
-    Tables,
-    Task,
-    blank,
-)
+from emverify.numeric.hmm import shards
+from emverify.numeric.hmm.fast import Ids, Indices
+from emverify.numeric.hmm.lattice import Lattice
+from emverify.numeric.hmm.single import Few
+from emverify.numeric.hmm.words import lattice_of
+from emverify.numeric.threads import in_order
+
+Path = NDArray[np.uint32]
+FAR = -(2.0**24)  # once δ is below this it is moved back to 0, to keep the digits that decide
 
 
-def best(model: HMM, corpus: Corpus) -> Best:
-    """A most probable path of the corpus's only sentence. A tie goes to the earlier state."""
-    task, labels = Task(model, corpus), model.prepared(_labels)
-    path, log = _best_path(task, *task.tables.prepared(_logarithms))
-    hidden = path.astype(np.uint8).tobytes() if labels is None else labels.take(path).tolist()
-    return Best(tuple(hidden), log)
+class LogChain(NamedTuple):
+    """An HMM's logarithms. All but `emit` are padded with −∞ to a multiple of four states."""
+
+    start: Floats
+    trans: Floats
+    into: Floats  # the transpose of `trans`, and then a row for the end
+    emit: Floats
 
 
-def _best_path(task: Task, logs: Floats, into: Floats) -> tuple[Array, float]:
-    n, length, width = task.n, len(task.ids), task.tables.width
-    if n <= viterbi_small.MAX_STATES and length > LONG:
-        path: Array = np.zeros(length, dtype=np.uint8)
-        if (log := viterbi_small.search(logs, into, n, task.ids, path)) > -math.inf:
-            return path, log
-    delta, path = np.empty((length, width)), np.empty(length, dtype=np.int32)
-    log = _search(logs, into, n, task.ids, delta, path) if length else logs.item(n + EMPTY, 0)
-    if log == -math.inf:
-        alive = (delta > -np.inf).any(axis=1)
-        raise task.model.impossible(task.corpus, 0, int(alive.sum()))
-    return path, log
-
-
-def _logarithms(tables: Tables) -> tuple[Floats, Floats]:
-    """The table's logarithms, and those of the transitions into each state."""
-    n, logs = tables.n, np.divide(tables.table, LIFT, out=blank(*tables.table.shape))
-    logs[:, n:] = 1  # the logarithm of 0 is slow
-    with np.errstate(divide="ignore"):
-        np.log(logs, out=logs)
-    logs[:, n:] = -np.inf
-    return logs, logs[: tables.width].T.copy()
+def best_of_each(model: HMM, corpus: Corpus) -> list[Best]:
+    """A most probable path of each sentence."""
+    lattice = lattice_of(model, corpus)
+    paths, logs = best_paths(lattice)
+    labels = model.prepared(_labels)
+    states = paths.astype(np.uint8).tobytes() if labels is None else labels.take(paths).tolist()
+    spans = pairwise(lattice.offsets.tolist())
+    return [Best(tuple(states[i:j]), log) for (i, j), log in zip(spans, logs.tolist(), strict=True)]
 
 
 def _labels(model: HMM) -> Array | None:
@@ -61,48 +50,113 @@ def _labels(model: HMM) -> Array | None:
     return None if plain else objects(model.states)
 
 
+@np.errstate(divide="ignore")
+def best_paths(lattice: Lattice) -> tuple[Path, Floats]:
+    """The state at each position, and the logarithm of each sentence's path."""
+    n, width, moves = lattice.n, -(-lattice.n // 4) * 4, np.log(lattice.moves.table)
+    start, into = np.full(width, -np.inf), np.full((width + 1, width), -np.inf)
+    start[:n], into[:n, :n], into[-1, :n] = moves[n, :n], moves[:n, :n].T, moves[:n, n]
+    chain = LogChain(start, into[:-1].T.copy(), into, lattice.log_emit)
+    paths, logs = np.empty(len(lattice.ids), np.uint32), np.full(len(lattice.lengths), moves[n, n])
+    few = shards.few(lattice)
+
+    def search(which: Indices) -> Floats:
+        delta = np.empty((lattice.lengths[which].max(), len(few) or width))
+        _search(chain, lattice.ids, lattice.offsets, which, delta, paths, logs, few)
+        return delta
+
+    for _ in in_order(search, shards.split(lattice, np.flatnonzero(lattice.lengths), passes=2)):
+        pass
+    if logs.min(initial=0) == -np.inf:
+        k = int(logs.argmin())
+        alive = search(np.array([k])) > -np.inf if lattice.lengths[k] else np.empty((0, n))
+        raise lattice.impossible(k, int(alive.any(axis=1).sum()))
+    return paths, lattice.restored(logs)
+
+
 @part
 def _larger(x: float, y: float) -> float:
     return x if x > y else y
 
 
-@kernel
-def _search(logs: Floats, into: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
-    """Fill δ, four sources at a time, and the path. Return the path's logarithm."""
-    width = logs.shape[1]
-    top = np.empty(width)
-    for t in range(len(x)):
+@part
+def _arrive(top: Floats, delta: Floats, t: int, trans: Floats, few: Few) -> None:
+    """top[j] = max_i δ_t[i] + trans[i, j], taking four sources i at a time."""
+    width = len(few) or len(top)
+    for j in range(width):
+        top[j] = -math.inf
+    for k in range(width // 4):
+        i = 4 * k
+        d0, d1, d2, d3 = delta[t, i], delta[t, i + 1], delta[t, i + 2], delta[t, i + 3]
         for j in range(width):
-            top[j] = -math.inf if t else logs[n + START, j]
-        for k in range(width // 4 if t else 0):
-            i = 4 * k
-            d0, d1, d2, d3 = (
-                delta[t - 1, i],
-                delta[t - 1, i + 1],
-                delta[t - 1, i + 2],
-                delta[t - 1, i + 3],
-            )
-            for j in range(width):
-                low = _larger(d0 + logs[i, j], d1 + logs[i + 1, j])
-                high = _larger(d2 + logs[i + 2, j], d3 + logs[i + 3, j])
-                top[j] = _larger(top[j], _larger(low, high))
-        word = np.uintp(n + WORDS + x[t])
-        for j in range(width):
-            delta[t, j] = top[j] + logs[word, j]
-    return _trace(logs, into, n, x, delta, path)
+            low = _larger(d0 + trans[i, j], d1 + trans[i + 1, j])
+            high = _larger(d2 + trans[i + 2, j], d3 + trans[i + 3, j])
+            top[j] = _larger(top[j], _larger(low, high))
+    for j in range(len(few) % 4):
+        best = -math.inf
+        for i in range(width):
+            best = _larger(best, delta[t, i] + trans[i, j])
+        top[j] = best
 
 
 @part
-def _trace(logs: Floats, into: Floats, n: int, x: Ids, delta: Floats, path: Ids) -> float:
+def _fill(chain: LogChain, x: Ids, delta: Floats, few: Few) -> None:
+    start, trans, _, emit = chain
+    n, width = len(few) or emit.shape[1], len(few) or len(start)
+    top = np.empty(width)
+    for j in range(width):
+        top[j] = start[j]
+    for t in range(len(x)):
+        word = x[t]
+        for j in range(n):
+            delta[t, j] = top[j] + emit[word, j]
+        for j in range(n, width):
+            delta[t, j] = -math.inf
+        if delta[t, 0] < FAR:
+            _recentre(delta, t)
+        _arrive(top, delta, t, trans, few)
+
+
+@part
+def _recentre(delta: Floats, t: int) -> None:
+    best = -math.inf
+    for j in range(delta.shape[1]):
+        best = _larger(best, delta[t, j])
+    if -math.inf < best < FAR:
+        for j in range(delta.shape[1]):
+            delta[t, j] -= best
+
+
+@part
+def _trace(chain: LogChain, x: Ids, delta: Floats, path: Path, few: Few) -> float:
     """Fill the path from its end. Its logarithm is added up in blocks, to keep its digits."""
-    log, block, moves = 0.0, 0.0, logs[n + END]
+    start, _, into, emit = chain
+    log, block, after = 0.0, 0.0, np.uintp(len(into) - 1)
     for t in range(len(x) - 1, -1, -1):
-        state, top = 0, -math.inf
-        for i in range(n):
-            score = delta[t, i] + moves[i]
-            state, top = (i, score) if score > top else (state, top)
-        block += moves[state] + logs[n + WORDS + x[t], state]
-        if t & 255 == 0:
+        state, top = np.uintp(0), -math.inf
+        for i in range(len(few) or emit.shape[1]):
+            score = delta[t, i] + into[after, i]
+            state, top = np.uintp(i) if score > top else state, _larger(score, top)
+        block += into[after, state] + emit[x[t], state]
+        if t % 256 == 0:
             log, block = log + block, 0.0
-        path[t], moves = state, into[state]
-    return log + logs[n + START, path[0]]  # type: ignore[no-any-return]
+        path[t] = after = state
+    return float(log + start[after])
+
+
+@kernel
+def _search(
+    chain: LogChain,
+    ids: Ids,
+    offsets: Indices,
+    which: Indices,
+    delta: Floats,
+    paths: Path,
+    logs: Floats,
+    few: Few,
+) -> None:
+    """Set the paths of the sentences `which`, none of them empty, and their logarithms."""
+    for k in which:
+        x = ids[offsets[k] : offsets[k + 1]]
+        _fill(chain, x, delta, few)
+        logs[k] = _trace(chain, x, delta, paths[offsets[k] :], few)

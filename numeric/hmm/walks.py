@@ -10,7 +10,7 @@ from emverify.formal.models.labels import show
 from emverify.formal.models.table import Array, objects
 from emverify.numeric.compiling import kernel, part
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm.layout import Indices
+from emverify.numeric.hmm.fast import Indices
 
 MAX_WORDS = 100_000_000
 Sequences = list[tuple[Any, ...]]

@@ -1,0 +1,82 @@
+"""The lattice of an HMM that emits words: its table has a row for each word."""
+
+from functools import partial
+from itertools import repeat
+
+import numpy as np
+
+from emverify.formal.models import HMM, Corpus
+from emverify.formal.models.corpus import small_integers
+from emverify.numeric.em import Floats
+from emverify.numeric.hmm.fast import LIFT, LIFT_BITS, Chain, Ids, Indices
+from emverify.numeric.hmm.lattice import Lattice, Moves, chain_of, moves_of
+from emverify.numeric.wide import Wide, widened
+
+
+def lattice_of(model: HMM, corpus: Corpus) -> Lattice:
+    """The weights that the model gives the corpus."""
+    if not isinstance(model, HMM):
+        raise TypeError(f"the first argument must be an HMM, not a {type(model).__name__}")
+    return Words(model, corpus)
+
+
+class Words(Lattice):
+    """The model keeps its tables, and the corpus its words' numbers. Unknown words share a row."""
+
+    by_position = False
+
+    def __init__(self, model: HMM, corpus: Corpus) -> None:
+        self.model = model
+        self.ids, offsets = corpus.prepared_for(model, _numbered)
+        super().__init__(model.prepared(_moves), offsets, partial(model.impossible, corpus))
+
+    @property
+    def chain(self) -> Chain:
+        return self.model.prepared(_chain)
+
+    @property
+    def log_emit(self) -> Floats:
+        return self.model.prepared(_log_emit)
+
+    def wide_emit(self, k: int) -> Wide:
+        return widened(self.chain.emit.take(self.ids[self.span(k)], axis=0), -LIFT_BITS)
+
+
+def _moves(model: HMM) -> Moves:
+    start, trans, _, end, empty = model.split(model.q.floats)
+    return moves_of(start, trans, end, empty.sum())
+
+
+def _emit(model: HMM) -> Floats:
+    """e(word|state) by word, and a last row of zeros."""
+    emit = np.empty((len(model.words) + 1, len(model.states)))
+    emit[:-1], emit[-1] = model.split(model.q.floats)[2].T, 0
+    return emit
+
+
+def _chain(model: HMM) -> Chain:
+    emit = _emit(model)
+    emit *= LIFT
+    return chain_of(model.prepared(_moves), emit)
+
+
+@np.errstate(divide="ignore")
+def _log_emit(model: HMM) -> Floats:
+    emit = _emit(model)
+    return np.log(emit, out=emit)
+
+
+def _has_numbers_for_words(model: HMM) -> bool:
+    return model.words == tuple(range(len(model.words)))
+
+
+def _numbered(model: HMM, corpus: Corpus) -> tuple[Ids, Indices]:
+    """The row of each position's word, and the sentences' offsets."""
+    unknown = len(model.words)
+    if model.prepared(_has_numbers_for_words) and len(corpus) == 1:
+        ids = small_integers(corpus.sentences, unknown)
+        if ids is not None:
+            return ids.view(np.uint32), np.array([0, len(ids)])
+    words, ids, offsets = corpus.encoded
+    rows = np.fromiter(map(model.word_index.get, words, repeat(unknown)), np.uint32, len(words))
+    return rows.take(ids), offsets
