@@ -1,7 +1,7 @@
 """The weights behind a likelihood, exactly: forward, backward, inside and outside."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -40,8 +40,17 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(rows, hmm, sentence)
 
 
-def posteriors(hmm: HMM, sentence: Any) -> Trellis:
-    """`table[i, q]` = p(state q at word i | x) = forward · backward / p(x)."""
+@overload
+def posteriors(hmm: HMM, sentence: Corpus) -> list[Trellis]: ...  # type: ignore[overload-overlap]
+@overload
+def posteriors(hmm: HMM, sentence: object) -> Trellis: ...
+def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
+    """`table[i, q]` = p(state q at word i | x) = forward · backward / p(x).
+
+    A `Corpus` gets a list, with a table for each sentence.
+    """
+    if isinstance(sentence, Corpus):
+        return [posteriors(hmm, x) for x in sentence]
 
     def rows(system: System, x: Chain, values: Array) -> Any:
         p, found = recurrences.uses(system, x.weights(system, values)[0], x.words)

@@ -1,7 +1,7 @@
 """The verbs, exactly, for every kind of model. Each result is made of sympy objects."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import sympy
@@ -74,8 +74,17 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
     )
 
 
-def viterbi(model: Model, sentence: Any) -> Best:
-    """A most probable path or tree of the sentence, and the logarithm of its probability."""
+@overload
+def viterbi(model: Model, sentence: Corpus) -> list[Best]: ...  # type: ignore[overload-overlap]
+@overload
+def viterbi(model: Model, sentence: object) -> Best: ...
+def viterbi(model: Model, sentence: object) -> Best | list[Best]:
+    """A most probable path or tree of the sentence, and the logarithm of its probability.
+
+    A `Corpus` gets a list, with one for each sentence.
+    """
+    if isinstance(sentence, Corpus):
+        return [viterbi(model, x) for x in sentence]
     model, corpus, (x,) = _prepared(model, one_sentence(model, sentence))
 
     def compute(system: System, values: Array) -> Best:

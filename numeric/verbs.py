@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
-from emverify.formal.models import Best, Corpus, Model, Table
+from emverify.formal.models import HMM, Best, Corpus, Model, Table
 from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
 
@@ -49,6 +49,19 @@ def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = No
     return m_step(model, expectation(model, corpus), model.conditions(fixed), extra)
 
 
-def viterbi(model: Model, sentence: Any) -> Best:
-    """A most probable path or tree of the sentence, and the logarithm of its probability."""
-    return engine(model).best(model, one_sentence(model, sentence))
+@overload
+def viterbi(model: Model, sentence: Corpus) -> list[Best]: ...  # type: ignore[overload-overlap]
+@overload
+def viterbi(model: Model, sentence: object) -> Best: ...
+def viterbi(model: Model, sentence: object) -> Best | list[Best]:
+    """A most probable path or tree of the sentence, and the logarithm of its probability.
+
+    A `Corpus` gets a list, with one for each sentence.
+    """
+    if not isinstance(sentence, Corpus):
+        return engine(model).best(model, one_sentence(model, sentence))
+    if not isinstance(model, HMM):
+        return [viterbi(model, x) for x in sentence]
+    from emverify.numeric.hmm.viterbi import best_of_each
+
+    return best_of_each(model, sentence)

@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 
 from emverify.formal.models import HMM, Corpus, Trellis
+from emverify.formal.models.misreads import one_sentence
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import baum_welch, wide
 from emverify.numeric.hmm.lattice import Lattice
@@ -16,13 +17,13 @@ from emverify.numeric.wide import Wide, narrowed
 
 def forward(hmm: HMM, sentence: object) -> Trellis:
     """α[t, q] = p(x_0 … x_t, state q at t). Where that is below float64's range, use `.log`."""
-    weights, logs = forward_table(lattice_of(hmm, Corpus([sentence])))
+    weights, logs = forward_table(lattice_of(hmm, one_sentence(hmm, sentence)))
     return Trellis(hmm.states, weights, logs)
 
 
 def backward(hmm: HMM, sentence: object) -> Trellis:
     """β[t, q] = p(the words after t, and the end if there is one | state q at t), with `.log`."""
-    weights, logs = backward_table(lattice_of(hmm, Corpus([sentence])))
+    weights, logs = backward_table(lattice_of(hmm, one_sentence(hmm, sentence)))
     return Trellis(hmm.states, weights, logs)
 
 
@@ -32,7 +33,8 @@ def posteriors(hmm: HMM, sentence: Corpus) -> list[Trellis]: ...  # type: ignore
 def posteriors(hmm: HMM, sentence: object) -> Trellis: ...
 def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
     """p(state q at t | x) = α[t, q] · β[t, q] / p(x). A `Corpus` gets a table for each sentence."""
-    lattice = lattice_of(hmm, sentence if isinstance(sentence, Corpus) else Corpus([sentence]))
+    corpus = sentence if isinstance(sentence, Corpus) else one_sentence(hmm, sentence)
+    lattice = lattice_of(hmm, corpus)
     table = baum_welch.posteriors(lattice)
     tables = [Trellis(hmm.states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
     return tables if isinstance(sentence, Corpus) else tables[0]

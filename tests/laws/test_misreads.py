@@ -72,7 +72,7 @@ def test_the_likelihood_of_a_corpus_is_the_product(layer):
 
 def test_the_other_verbs_refuse_a_corpus():
     for verb in verbs(TAGGER):
-        if verb.__name__ != "likelihood":
+        if verb.__name__ not in ("likelihood", "viterbi", "posteriors"):
             with pytest.raises(ValueError, match="takes one sentence"):
                 verb(TAGGER, Corpus(TEXT))
 

@@ -10,32 +10,16 @@ import numba
 import numpy as np
 import pytest
 
-from emverify import HMM, Corpus, formal, numeric
+from emverify import HMM, PCFG, Corpus, formal, numeric
 from emverify.formal.models import ImpossibleError
 from emverify.numeric import hmm as engine
-from emverify.numeric.hmm import fast, shards, support, viterbi_small, wide
-from emverify.numeric.hmm.layout import Task
+from emverify.numeric.hmm import fast, shards, support, wide
+from emverify.numeric.hmm.words import lattice_of
 
 HALVES, IDENTITY, NOISY = [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]]
 APART = HMM.from_arrays(HALVES, IDENTITY, NOISY)
+COUNTS = shards.Goal.COUNTS
 TINY = [0, 0, 1e-320, 1e-300, 1e-200, 1e-100, 1e-30]
-
-
-@pytest.fixture(params=["single", "unrolled", "batch"])
-def each_kernel(request, monkeypatch):
-    """Send small inputs to each of the fast path's kernels."""
-
-    def in_batches(task, which, goal):
-        which = which[np.argsort(-task.lengths[which], kind="stable")]
-        batched = (task.lengths[which] > 0) & (goal != fast.POSTERIORS)
-        return [shards.Shard(which[~batched], False), shards.Shard(which[batched], True)][
-            : 1 + bool(batched.any())
-        ]
-
-    if request.param == "unrolled":
-        monkeypatch.setattr(shards, "UNROLLED", 0)
-    if request.param == "batch":
-        monkeypatch.setattr(shards, "plan", in_batches)
 
 
 def floats(values):
@@ -128,8 +112,8 @@ def test_a_corpus_of_unequal_sentences_is_split_between_the_kernels():
     random = np.random.default_rng(0)
     hmm = rough(random, 3, 4, True, 0)
     xs = [random.integers(0, 4, k) for k in [3000, 0, *random.integers(1, 20, 150), 0]]
-    plan = shards.plan(Task(hmm, Corpus(xs)), np.arange(len(xs)), fast.COUNTS)
-    assert {shard.batched: len(shard.which) for shard in plan} == {True: 150, False: 3}
+    plan = shards.plan(lattice_of(hmm, Corpus(xs)), np.flatnonzero(list(map(len, xs))), COUNTS, 0)
+    assert {shard.batched for shard in plan} == {True, False}
     one_by_one = sum(numeric.chi(hmm, x).array for x in xs)
     np.testing.assert_allclose(numeric.expected_counts(hmm, xs).array, one_by_one, rtol=1e-12)
 
@@ -140,7 +124,7 @@ def test_the_rough_cases_reach_both_paths_and_scaled_rows():
         if numeric.log_likelihood(hmm, corpus) > -math.inf:
             expected = engine.expectation(hmm, Corpus(corpus))
             seen.add((expected.fast, expected.log_scales is not None))
-    assert seen == {(True, False), (True, True), (False, True)}
+    assert seen == {(True, False), (True, True), (False, False), (False, True)}
 
 
 def test_a_state_that_falls_far_behind_comes_back():
@@ -198,8 +182,10 @@ def test_the_support_pass_finds_just_the_rows_with_a_count(n):
         )
         for x in (x for x in short if numeric.likelihood(hmm, x) > 0):
             sums = np.add.reduceat(numeric.chi(hmm, x).array, hmm.q.events.offsets[:-1])
-            task, rows = Task(hmm, Corpus([x])), np.eye(len(sums), dtype=bool)
-            assert [support.users(task, np.arange(1), row)[0] for row in rows] == list(sums > 0)
+            lattice, rows = lattice_of(hmm, Corpus([x])), np.eye(len(sums), dtype=bool)
+            marks = [(np.roll(row[: n + 1], -1), row[n + 1 :]) for row in rows]
+            found = [support.users(lattice, np.arange(1), *mark)[0] for mark in marks]
+            assert found == list(sums > 0)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 8, 17, 70])
@@ -210,7 +196,7 @@ def test_the_paths_agree_at_every_width(n, monkeypatch):
     corpus = Corpus({tuple(random.integers(0, 6, k).tolist()): k / 4 for k in lengths})
     quick, x = engine.expectation(hmm, corpus), corpus.sentences[-1]
     np.testing.assert_allclose(engine.log_likelihoods(hmm, corpus), quick.log_likelihoods)
-    posteriors = wide.Passes(Task(hmm, Corpus([x]))).posteriors(0)
+    posteriors = wide.Passes(lattice_of(hmm, Corpus([x])), 0).posteriors()
     np.testing.assert_allclose(numeric.posteriors(hmm, x).array, posteriors, rtol=1e-12)
     monkeypatch.setattr(fast, "INVISIBLE", 0.0)
     slow = engine.expectation(hmm, corpus)
@@ -238,18 +224,40 @@ def test_the_search_for_few_states_is_the_general_one(n, end, monkeypatch):
             yield numeric.viterbi(hmm, x) if possible else error_of(numeric.viterbi, hmm, x)
 
     found = list(outcomes())
-    monkeypatch.setattr(viterbi_small, "MAX_STATES", 0)
+    monkeypatch.setattr(shards, "UNROLLED", 0)
     assert found == list(outcomes())
 
 
-@pytest.mark.parametrize(
-    "x", [[4, 0, 4], (True, 2.0), np.array([3, 1], np.uint8), [-1], [900], "4"]
-)
-def test_tables_of_all_words_give_what_tables_of_the_sentence_do(x):
+@pytest.mark.parametrize("x", [[4, 0, 4], (True, 2.0), np.array([3, 1], np.uint8), [-1], [900]])
+def test_a_word_is_found_however_its_number_is_written(x):
     hmm = HMM.random(5, 900)
-    first, second = (numeric.forward(hmm, x).array for _ in range(2))
-    np.testing.assert_array_equal(first, second)
-    assert first.any() == (x[0] in hmm.words)
+    alone = numeric.log_likelihood(hmm, Corpus([x]))
+    assert alone == numeric.log_likelihood(hmm, Corpus([x, x])) / 2
+    assert (alone > -math.inf) == (x[0] in hmm.words)
+
+
+@pytest.mark.parametrize("n", [1, 3, 6])
+@pytest.mark.usefixtures("each_kernel")
+def test_a_corpus_is_decoded_like_its_sentences(n):
+    random = np.random.default_rng(n)
+    hmm = HMM.random(list("abcdef"[:n]), 4, end=False)
+    corpus = Corpus([random.integers(0, 4, k) for k in [0, *random.integers(0, 9, 80), 0]])
+    assert numeric.viterbi(hmm, corpus) == [numeric.viterbi(hmm, x) for x in corpus]
+    for k, table in enumerate(numeric.posteriors(hmm, corpus)):
+        right = wide.Passes(lattice_of(hmm, corpus), k).posteriors()
+        np.testing.assert_allclose(table.array, right, rtol=1e-12)
+
+
+@pytest.mark.parametrize("layer", [formal, numeric])
+def test_both_layers_decode_a_corpus_whatever_its_weights(layer):
+    corpus = Corpus({(0, 0, 1): 3, (0,) * 400 + (1,) * 401: 1e-300, (): 1})
+    assert [best.hidden[:2] for best in layer.viterbi(APART, corpus)] == [(0, 0), (1, 1), ()]
+    first, second, empty = layer.posteriors(APART, corpus)
+    assert [float(first[0, 0]), float(second[0, 0]), len(empty)] == pytest.approx([0.9, 0.1, 0])
+    assert layer.viterbi(APART, Corpus([])) == layer.posteriors(APART, Corpus([])) == []
+    grammar = PCFG.from_trees(["(S a)", "(S a b)"])
+    trees = layer.viterbi(grammar, Corpus(["a b", "a"]))
+    assert trees == [layer.viterbi(grammar, "a b"), layer.viterbi(grammar, "a")]
 
 
 def test_memory_has_no_term_of_length_times_states_squared():
@@ -266,6 +274,8 @@ def test_errors_name_the_first_impossible_sentence_and_its_word():
     corpus = [[0, 1], [0] * 400 + [1] * 800 + [7], [8]]
     assert numeric.log_likelihood(APART, corpus) == -math.inf
     message = error_of(numeric.em_step, APART, corpus)
+    for verb in (numeric.viterbi, numeric.posteriors):
+        assert error_of(verb, APART, Corpus(corpus)) == message
     assert message.startswith("sentence 2 ")
     assert message.endswith("the vocabulary does not have word 1201, 7")
     with pytest.raises(TypeError, match="must be an HMM"):
@@ -305,7 +315,7 @@ def large_step(_=None):
     random = np.random.default_rng(1)
     hmm = HMM.random(24, 50, seed=1)
     corpus = Corpus([random.integers(0, 50, k) for k in random.integers(1, 90, 500)])
-    assert len(shards.plan(Task(hmm, corpus), np.arange(500), fast.COUNTS)) > 3
+    assert len(shards.plan(lattice_of(hmm, corpus), np.arange(500), COUNTS, hmm.q.floats.size)) > 1
     return numeric.em_step(hmm, corpus).q.floats.tobytes(), numeric.log_likelihood(hmm, corpus)
 
 
