@@ -1,4 +1,6 @@
 from . import notation as notation
+from .exports import document as document
+from .exports import export as export
 from .grades.identity import Equation as Equation
 from .grades.identity import identical as identical
 from .grades.identity import identity as identity
@@ -6,10 +8,12 @@ from .grades.proved import Axiom as Axiom
 from .grades.proved import Twin as Twin
 from .grades.proved import proved as proved
 from .kernel.terms import ProofError as ProofError
+from .results import Report as Report
 from .results import Result as Result
-from .suite import Report as Report
-from .suite import export as export
+from .results import SuiteResult as SuiteResult
+from .results import TheoremResult as TheoremResult
 from .suite import names as names
 from .suite import prove as prove
 from .suite import theorem as theorem
+from .suite import theorems_in as theorems_in
 from .tactics import Proof as Proof

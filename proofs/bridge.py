@@ -1,22 +1,25 @@
 """The link from the abstract theorems to the code: a real model as values for their symbols."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+
+import sympy
 
 from emverify.formal.models import Model
+from emverify.proofs.evaluate import Value
 
 Words = Sequence[str]
+Weight = int | Fraction | sympy.Expr
 
 
 def em_values(
     model: Model,
-    corpus: Mapping[Any, Any],
-    number: Callable[[Any], Any],
+    corpus: Mapping[Hashable, Weight],
+    number: Callable[[Weight], Value],
     *,
-    fixed: Collection[Any] = (),
-) -> dict[str, Any]:
+    fixed: Collection[Hashable] = (),
+) -> dict[str, Value]:
     """The events, the parameters and the listed hidden trees, as `em_monotone` numbers them."""
     events, rows = model.q.events, list(model.q.events.rows)
     trees = [[list(map(events.position, y.events)) for y in model.hidden_trees(x)] for x in corpus]
@@ -34,12 +37,12 @@ def em_values(
     }
 
 
-def with_uses(values: dict[str, Any]) -> dict[str, Any]:
+def with_uses(values: dict[str, Value]) -> dict[str, Value]:
     """The values, and how often each tree uses each event. `Counter` beats the formula."""
     return values | {"uses": [list(map(Counter, trees)) for trees in values["event"]]}
 
 
-def bigram_values(model: Model, corpus: Mapping[Any, Any]) -> dict[str, Any]:
+def bigram_values(model: Model, corpus: Mapping[Hashable, Weight]) -> dict[str, Value]:
     """The same, as `bigram_maximum_likelihood` names them. Its rival r is the model itself."""
     values = em_values(model, corpus, Fraction)
     bigrams = [only for (only,) in values["event"]]
@@ -48,7 +51,7 @@ def bigram_values(model: Model, corpus: Mapping[Any, Any]) -> dict[str, Any]:
 
 def bleu_values(
     candidates: Sequence[Words], references: Sequence[Sequence[Words]], orders: int
-) -> dict[str, Any]:
+) -> dict[str, Value]:
     """The n-gram counts and the lengths, as the theorems on BLEU number them."""
     seen = [[gram for x in candidates for gram in _ngrams(x, n + 1)] for n in range(orders)]
     grams = sorted({gram for found in seen for gram in found})

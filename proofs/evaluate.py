@@ -47,10 +47,12 @@ class Structure:
 
     def __call__(self, t: Term, indices: Indices = ()) -> Value:
         op = t.op
-        if isinstance(op, int):
-            return op
         if isinstance(op, Bound):
             return indices[op.depth]
+        if isinstance(op, Symbol):
+            return self.cell(op, *[self(arg, indices) for arg in t.args])
+        if isinstance(op, int):
+            return op
         if op in FOLDS:
             terms = (self(t.args[1], (i, *indices)) for i in range(self(t.args[0], indices)))
             return reduce(_FOLDS[op][0], terms, _FOLDS[op][1])
@@ -60,8 +62,7 @@ class Structure:
         if op in ("=>", "and"):
             guard = self(t.args[0], indices)  # if it is false, what it guards may have no value
             return _OPERATORS[op](guard, None if guard is False else self(t.args[1], indices))
-        args = tuple(self(arg, indices) for arg in t.args)
-        return self.cell(op, *args) if isinstance(op, Symbol) else _OPERATORS[op](*args)
+        return _OPERATORS[op](*[self(arg, indices) for arg in t.args])
 
     def cell(self, symbol: Symbol, *args: int) -> Value:
         """The value of symbol(args)."""
@@ -110,16 +111,17 @@ class Structure:
 
 def _checked(symbol: Symbol, value: Value) -> Value:
     """The value as an exact number of the symbol's sort."""
+    if type(value) is int and value >= 0 and symbol.sort is not BOOL:
+        return value
     if isinstance(value, str | Fraction):
         return _checked(symbol, fmpq(*Fraction(value).as_integer_ratio()))
     if isinstance(value, float):
         raise ProofError(f"{symbol} cannot be the float {value}: write a fraction, as in '1/2'")
     if value is None and symbol.sort is BOOL:
         return None
-    natural = type(value) is int and value >= 0
     if isinstance(value, bool) != (symbol.sort is BOOL) or isinstance(value, list | tuple):
         raise ProofError(f"{symbol.name} cannot be {value!r}")
-    if symbol.sort is NAT and not natural:
+    if symbol.sort is NAT:
         raise ProofError(f"{symbol.name} must be a natural number, not {value!r}")
     return value
 

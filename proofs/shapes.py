@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from emverify.formal.models import HMM, PCFG, Model
 
@@ -76,7 +76,7 @@ def both_scopes(deep: bool) -> str:
     return f"{hmm_scope(deep)}; {grammar_scope(deep)}"
 
 
-def label(claim: str, shape: Shape, x: Any) -> str:
+def label(claim: str, shape: Shape, x: object) -> str:
     return f"{claim} for {shape.name} on {x!r}"
 
 

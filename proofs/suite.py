@@ -1,25 +1,24 @@
-"""The suite: every theorem by name, and checking or exporting some of them."""
+"""The suite: every theorem by name, a user's theorems from a file, and checking them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+import runpy
+import sys
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from difflib import get_close_matches
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from emverify.proofs.grades.proved import Proved
-from emverify.proofs.kernel.smt import Obligation
-from emverify.proofs.kernel.terms import Term
-from emverify.proofs.notation import show
-from emverify.proofs.results import Result, Theorem
+from emverify.proofs.failures import described, place
+from emverify.proofs.results import SuiteResult, Theorem, TheoremResult, collecting
 
 # Each is loaded only if needed: the first nine need no sympy.
 SUBJECTS = (
     *("sums", "logarithms", "m_step", "trees", "e_step", "em", "forward_backward"),
     *("perplexity", "bleu", "likelihoods", "steps", "links", "mistakes"),
 )
+_MOST_WORKERS = 4  # more would only wait for the longest theorem
 
 
 def _theorems() -> Iterator[Theorem]:
@@ -43,65 +42,71 @@ def theorem(name: str) -> Theorem:
     raise ValueError(f"there is no theorem {name!r}{hint}")
 
 
-def _chosen(wanted: tuple[str | Theorem, ...]) -> list[Theorem]:
+def theorems_in(file: str | PathLike[str]) -> list[Theorem]:
+    """Run a Python file, and return the theorems that it makes. It may import its neighbours."""
+    path = Path(file).resolve()
+    if not path.is_file():
+        raise ValueError(f"there is no file {file}")
+    sys.path.insert(0, str(path.parent))
+    try:
+        with collecting() as made:
+            runpy.run_path(str(path), run_name="<theorems>")
+    except (Exception, SystemExit) as error:
+        where = place(error, str(path)) or path.name
+        raise ValueError(f"{where}\n{described(error)}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+    own = [found for found in made if not found.module.startswith("emverify.proofs.")]
+    if not own:
+        raise ValueError(f"{file} has no theorem: make one with @proofs.proved or @proofs.identity")
+    return own
+
+
+def chosen(wanted: Sequence[str | Theorem]) -> list[Theorem]:
+    """The theorems, each once. None at all stands for the whole suite."""
     found = (t if isinstance(t, Theorem) else theorem(t) for t in wanted)
     return list(dict.fromkeys(found if wanted else _theorems()))
 
 
-@dataclass(frozen=True, repr=False)
-class Report:
-    """The results of a run. It is true if every theorem passed."""
-
-    theorems: tuple[Result, ...]
-
-    @property
-    def ok(self) -> bool:
-        return all(self.theorems)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, "theorems": [asdict(result) for result in self.theorems]}
-
-    def summary(self) -> str:
-        passed = Counter(result.grade for result in self.theorems if result)
-        counts = ", ".join(f"{count} {grade}" for grade, count in passed.items())
-        return f"{passed.total()} of {len(self.theorems)} passed" + f": {counts}" * bool(passed)
-
-    def __repr__(self) -> str:
-        return "\n".join([*(result.line() for result in self.theorems), self.summary()])
-
-
 def prove(
-    *wanted: str | Theorem, deep: bool = False, each: Callable[[Result], object] = lambda _: None
-) -> Report:
+    *wanted: str | Theorem,
+    deep: bool = False,
+    each: Callable[[TheoremResult], object] = lambda _: None,
+    n_jobs: int = -1,
+) -> SuiteResult:
     """Check theorems: the suite's by name, your own, or with no argument the whole suite.
 
     `deep` takes larger shapes and more cases. `each` is called with each result when it is ready.
+    The whole suite is spread over `n_jobs` processes, by default one for each core.
     """
+    if wanted:
+        checked = (found.check(deep=deep) for found in chosen(wanted))
+    else:
+        checked = _whole_suite(deep, n_jobs)
     results = []
-    for chosen in _chosen(wanted):
-        results.append(chosen.check(deep=deep))
-        each(results[-1])
-    return Report(tuple(results))
+    with closing(checked):
+        for result in checked:
+            results.append(result)
+            each(result)
+    return SuiteResult(tuple(results))
 
 
-def export(folder: str | PathLike[str], *wanted: str | Theorem) -> list[Path]:
-    """Write each obligation of the `proved` theorems, and of their lemmas, as an SMT-LIB file."""
-    scripts: dict[Path, str] = {}
-    for chosen in _chosen(wanted):
-        for name, found in chosen.all_obligations() if isinstance(chosen, Proved) else ():
-            for k, obligation in enumerate(found, 1):
-                scripts[Path(folder, f"{name}-{k:02}.smt2")] = _annotated(name, obligation)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for path, script in scripts.items():
-        path.write_text(script, encoding="utf-8")
-    return list(scripts)
+def _whole_suite(deep: bool, n_jobs: int) -> Generator[TheoremResult, None, None]:
+    """Proofs share their lemmas, so they stay in this process. Workers take the rest meanwhile."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    suite = list(_theorems())
+    jobs = [delayed(_checked)(found.name, deep) for found in suite if found.grade != "proved"]
+    workers = min(effective_n_jobs(n_jobs), _MOST_WORKERS)
+    others = Parallel(workers, return_as="generator", batch_size=1, pre_dispatch="all")(jobs)
+    try:
+        for found in suite:
+            yield found.check(deep=deep) if found.grade == "proved" else next(others)
+        next(others, None)
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # of the jobs that Ctrl-C cancels
+            others.close()
 
 
-def _annotated(name: str, obligation: Obligation) -> str:
-    """The script, below comments that say what it shows and which sum each constant stands for."""
-    folds = [f"{n} is {show(t)}" for t, n in obligation.names.items() if isinstance(t, Term)]
-    lines = "\n".join([f"A step of {name}: {show(obligation.goal)}", *folds]).splitlines()
-    return "".join(f"; {line}\n" for line in lines) + obligation.script
+def _checked(name: str, deep: bool) -> TheoremResult:
+    return theorem(name).check(deep=deep)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 from emverify.proofs.kernel import rules
 from emverify.proofs.kernel.printing import index_name
 from emverify.proofs.kernel.rules import Fact
 from emverify.proofs.kernel.terms import (
+    BOOL,
     FOLDS,
+    NAT,
     Operand,
     ProofError,
     Symbol,
-    Template,
     Term,
     body_at,
     index,
@@ -23,18 +23,10 @@ from emverify.proofs.kernel.terms import (
     substitute,
     term,
 )
+from emverify.proofs.lemmas import Argument, Lemma, bindings
 from emverify.proofs.notation import show, subterms
 
-
-class Lemma(Protocol):
-    """An axiom or a theorem: whatever has a checked fact."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def given(self) -> Sequence[Term]: ...
-    @property
-    def fact(self) -> Fact: ...
+_WRITTEN_OUT = 8  # a range of at most this numeral is read term by term
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +42,26 @@ class _Scope:
         return rules.generalise(fact, self.i, self.formula.args[1])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Step:
     """A fact and the scopes that it was shown in. Outside them it reads ∀ i < n: …, or A → …."""
 
     fact: Fact
     scopes: tuple[_Scope, ...]
 
+    @property
+    def claim(self) -> Term:
+        return self.fact.claim
+
+    def __repr__(self) -> str:
+        return repr(self.claim)
+
+    def _repr_latex_(self) -> str:
+        return self.claim._repr_latex_()
+
 
 # A step; or an index, at which to read every ∀ in sight; or several of them.
-Hint = Step | Term | Sequence["Hint"]
-Value = Operand | Callable[..., Operand]
+Hint = Step | Term | int | Sequence["Hint"]
 
 
 class Proof:
@@ -69,16 +70,17 @@ class Proof:
     A ∀ is read at each open index that has its range, and at each index given as a hint.
     """
 
-    def __init__(self, given: Sequence[Term], claim: Term) -> None:
+    def __init__(self, given: Sequence[Term], claim: Term, symbols: Iterable[Symbol] = ()) -> None:
         self.claim = claim
+        self._symbols = set(symbols).union(claim.symbols, *(t.symbols for t in given))
         self.lines: list[str] = []
         self._given = tuple(given)
         self._scopes: tuple[_Scope, ...] = ()
 
     @contextmanager
-    def each(self, n: Term) -> Iterator[Term]:
+    def each(self, n: Operand) -> Iterator[Term]:
         """Take any i < n."""
-        with self._within(self._any_index(n)) as scope:
+        with self._within(self._any_index(term(n))) as scope:
             self._note(f"for any {show(scope.formula)}:", outdent=1)
             yield scope.formula.args[0]
 
@@ -93,16 +95,26 @@ class Proof:
         """Show the goal by arithmetic."""
         return self._step(self.derive(goal, *hints), "arithmetic")
 
-    def combine(self, goal: Term, *steps: Step) -> Step:
+    def combine(self, goal: Term, *steps: Hint) -> Step:
         """Show the goal from these steps alone, which is easier on a solver than `have`."""
-        return self._step(rules.solve(goal, list(map(self._here, steps))), "arithmetic")
+        facts = [self._here(step) for step in _flatten(steps) if isinstance(step, Step)]
+        return self._step(rules.solve(_formula(goal), facts), "arithmetic")
 
-    def use(self, lemma: Lemma, /, *hints: Hint, **values: Value) -> Step:
-        """A lemma's claim, with values for its symbols. The hints must give its hypotheses."""
-        templates = dict(_template(lemma, name, value) for name, value in values.items())
-        fact = rules.instantiate(lemma.fact, templates)
+    def use(self, lemma: Lemma, /, *hints: Hint, **values: Argument) -> Step:
+        """A lemma's claim, with values for its symbols. The hints must give its hypotheses.
+
+        A symbol without a value stands for the one of that name in the theorem under proof.
+        """
+        if "fact" not in dir(lemma):
+            raise ProofError(f"a lemma is a proved theorem or an axiom, and this is not: {lemma!r}")
+        with noting(f"the lemma {lemma.name} is not proved"):
+            fact = lemma.fact
+        assumed = (symbol for scope in self._scopes for symbol in scope.formula.symbols)
+        templates = bindings(lemma, values, self._symbols, set(assumed))
+        fact = rules.instantiate(fact, templates)
         for hypothesis in lemma.given:
-            fact = rules.cut(fact, self.derive(substitute(hypothesis, templates), *hints))
+            with noting(f"{lemma.name} needs its hypothesis", hypothesis):
+                fact = rules.cut(fact, self.derive(substitute(hypothesis, templates), *hints))
         return self._step(fact, lemma.name)
 
     def induct(
@@ -115,12 +127,14 @@ class Proof:
         """Show claim(n) by induction. `step(m, hypothesis)` may add steps towards claim(m + 1)."""
         scope, m = self._any_index(n), index()
         base, rise, fact = rules.induction(claim(m()), m, n)
-        fact = rules.cut(fact, self.derive(base, *hints))
+        with noting("in the base of the induction"):
+            fact = rules.cut(fact, self.derive(base, *hints))
         i = scope.formula.args[0]
         before, after = body_at(rise, i).args
         with self._within(scope), self._within(_Scope(before)):
             more = step(i, Step(rules.assume(before), self._scopes))
-            risen = Step(self.derive(after, more, *hints), self._scopes)
+            with noting("in the step of the induction, from", before):
+                risen = Step(self.derive(after, more, *hints), self._scopes)
         return self._step(rules.cut(fact, self._here(risen)), f"induction on {show(n)}")
 
     def termwise(self, goal: Term, *hints: Hint) -> Step:
@@ -128,11 +142,12 @@ class Proof:
 
         The range is that of the goal's first sum or product.
         """
-        n = next((t.args[0] for t in subterms(goal) if t.op in FOLDS - {"all"}), term(0))
+        n = next((t.args[0] for t in subterms(_formula(goal)) if t.op in FOLDS - {"all"}), term(0))
         return self.induct(n, lambda m: _resized(goal, n, m), *hints)
 
     def derive(self, goal: Term, *hints: Hint) -> Fact:
         """The goal as a fact: take its ∀, → and "and" apart, and give the rest to z3."""
+        goal = _formula(goal)
         facts, indices = self._known(hints)
         if known := [fact for fact in facts if fact.claim is goal]:
             return known[0]
@@ -144,10 +159,7 @@ class Proof:
                 return scope.close(self.derive(goal.args[1], *hints))
         if goal.op == "and" and _quantified(goal):
             return rules.solve(goal, [self.derive(part, *hints) for part in goal.args])
-        try:
-            return rules.solve(goal, [*facts, *self._instances(goal, facts, indices)])
-        except ProofError as error:
-            raise ProofError(f"{error} for {show(goal)}") from None
+        return rules.solve(goal, [*facts, *self._instances(goal, facts, indices)])
 
     def _known(self, hints: Sequence[Hint]) -> tuple[list[Fact], list[Term]]:
         flat = list(_flatten(hints))
@@ -156,7 +168,7 @@ class Proof:
         return [*map(rules.assume, assumed), *steps], [t for t in flat if isinstance(t, Term)]
 
     def _instances(self, goal: Term, facts: list[Fact], indices: list[Term]) -> list[Fact]:
-        """The instances of each ∀ in sight, and the definition of each sum over 0 or n + 1."""
+        """The instances of each ∀ in sight, and the definition of each sum that unfolds."""
         found: dict[Term, list[Fact]] = {}
         formulas = [goal, *(fact.claim for fact in facts)]
         for formula in formulas:  # grows as instances are found
@@ -168,10 +180,12 @@ class Proof:
 
     def _readings(self, fold: Term, indices: list[Term]) -> list[Fact]:
         n = fold.args[0]
+        short = isinstance(n.op, int) and n.op <= _WRITTEN_OUT
         if fold.op == "all":
             opened = [s.i() for s in self._scopes if s.i and s.formula.args[1] is n]
-            return [rules.specialise(fold, i) for i in [*opened, *indices]]
-        unfolds = n is term(0) or (n.op == "+" and n.args[1] is term(1))
+            listed = map(term, range(n.op)) if isinstance(n.op, int) and short else ()
+            return [rules.specialise(fold, i) for i in [*opened, *indices, *listed]]
+        unfolds = short or (n.op == "+" and n.args[1] is term(1))
         return [rules.unfold(fold)] if unfolds else []
 
     def _here(self, step: Step) -> Fact:
@@ -182,8 +196,8 @@ class Proof:
         return fact
 
     def _any_index(self, n: Term) -> _Scope:
-        formulas = [self.claim, *self._given, *(scope.formula for scope in self._scopes)]
-        i = index(index_name(n, {symbol.name for t in formulas for symbol in t.symbols}))
+        symbols = self._symbols.union(*(scope.formula.symbols for scope in self._scopes))
+        i = index(index_name(n, {symbol.name for symbol in symbols}))
         return _Scope(i() < n, i)
 
     @contextmanager
@@ -202,9 +216,33 @@ class Proof:
         self.lines.append("  " * (len(self._scopes) - outdent) + line)
 
 
-def _flatten(hints: Sequence[Hint]) -> Iterator[Step | Term]:
+@contextmanager
+def noting(*context: object) -> Iterator[None]:
+    """Say, in a `ProofError` of the block, what was being shown."""
+    try:
+        yield
+    except ProofError as error:
+        error.add_note(" ".join(map(str, context)))
+        raise
+
+
+def _formula(goal: Term) -> Term:
+    if not isinstance(goal, Term) or goal.sort is not BOOL:
+        raise ProofError(f"a goal is a formula, such as a <= b, and “{goal}” is none")
+    return goal
+
+
+def _flatten(hints: Iterable[Hint]) -> Iterator[Step | Term]:
     for hint in hints:
-        yield from [hint] if isinstance(hint, Step | Term) else _flatten(hint)
+        if isinstance(hint, Step):
+            yield hint
+        elif isinstance(hint, Term | int) and term(hint).sort is NAT:
+            yield term(hint)
+        elif isinstance(hint, Iterable) and not isinstance(hint, str):
+            yield from _flatten(hint)
+        else:
+            how = "`have` makes a step of a formula, and `use` of a lemma"
+            raise ProofError(f"a hint is a step or an index, and “{hint}” is neither: {how}")
 
 
 def _quantified(formula: Term) -> bool:
@@ -216,14 +254,3 @@ def _resized(t: Term, n: Term, m: Term) -> Term:
     if t.op in FOLDS:
         return make(str(t.op), m, t.args[1]) if t.args[0] is n and t.op != "all" else t
     return make(t.op, *(_resized(arg, n, m) for arg in t.args)) if isinstance(t.op, str) else t
-
-
-def _template(lemma: Lemma, name: str, value: Value) -> tuple[Symbol, Template]:
-    formulas = [lemma.fact.claim, *lemma.given]
-    symbols = {symbol for t in formulas for symbol in t.symbols if symbol.name == name}
-    if len(symbols) != 1:
-        raise ProofError(f"{lemma.name} has {len(symbols)} symbols named {name}")
-    (symbol,) = symbols
-    parameters = tuple(index() for _ in range(symbol.arity))
-    body = value(*(p() for p in parameters)) if callable(value) else value
-    return symbol, (parameters, term(body))

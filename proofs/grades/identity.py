@@ -1,8 +1,7 @@
 """Theorems of the grade `identity`: closed forms whose difference is identically zero."""
 
-import numbers
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -11,9 +10,10 @@ import sympy
 
 from emverify.formal.models import Model
 from emverify.formal.models.labels import shorten
+from emverify.proofs.grades.sides import Exact, check_exact, exact, pairs
 from emverify.proofs.kernel.terms import ProofError
 from emverify.proofs.ratios import Field, Ratio, unknowns
-from emverify.proofs.results import Result, Theorem
+from emverify.proofs.results import Theorem, TheoremResult
 
 
 @dataclass(frozen=True)
@@ -24,22 +24,18 @@ class Equation:
     """
 
     label: str
-    left: Any
-    right: Any
+    left: object
+    right: object
     rows_of: Model | None = None
 
     @cached_property
-    def entries(self) -> list[tuple[str, Any, Any]]:
-        """Each pair of values, with its label. An entry that one table lacks is 0 there."""
-        if not (isinstance(self.left, Mapping) and isinstance(self.right, Mapping)):
-            return [(self.label, _exact(self.left), _exact(self.right))]
-        left, right = dict(self.left.items()), dict(self.right.items())
-        pairs = ((key, left.get(key, 0), right.get(key, 0)) for key in left | right)
-        return [(f"{self.label} at {key}", _exact(a), _exact(b)) for key, a, b in pairs]
+    def entries(self) -> list[tuple[str, Exact, Exact]]:
+        """Each pair of values, with its label."""
+        return list(pairs(self.label, self.left, self.right))
 
 
-_INEXACT = sympy.Float, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo
 Equations = Callable[[bool], Iterable[Equation]]
+Substitution = dict[sympy.Symbol, sympy.Expr]
 
 
 class Identity(Theorem):
@@ -70,9 +66,10 @@ def identity(
     return lambda equations: Identity(equations, described, twin)
 
 
-def identical(left: Any, right: Any, *, rows_of: Model | None = None) -> Result:
+def identical(left: object, right: object, *, rows_of: Model | None = None) -> TheoremResult:
     """Check that two closed forms, or two tables of them, are equal wherever both are defined.
 
+    A table is a mapping, a trellis, a model, a matrix, an array or nested lists.
     With `rows_of`, each row of that model's symbols is taken to sum to 1. The result is true if
     they are equal. If not, its `error` gives values at which they differ.
 
@@ -80,13 +77,17 @@ def identical(left: Any, right: Any, *, rows_of: Model | None = None) -> Result:
     >>> bool(identical((1 - p**2) / (1 - p), 1 + p))
     True
     """
-    equation, scope = Equation("left = right", left, right, rows_of), "all values"
-    if not equation.entries:
-        raise ValueError("both tables are empty")
-    scope += "" if rows_of is None else " at which the rows sum to 1"
+    equation = Equation("left = right", left, right, rows_of)
+    result = TheoremResult("identical", "identity", equation.label)
+    try:
+        if not equation.entries:
+            raise ValueError("both tables are empty")
+    except ProofError as error:
+        return replace(result, status="failed", error=str(error))
     if fault := _first_fault(equation):
-        return Result("identical", "identity", equation.label, status="failed", error=fault.text)
-    return Result("identical", "identity", equation.label, scope)
+        return replace(result, status="failed", error=fault.text)
+    rows = "" if rows_of is None else " at which the rows sum to 1"
+    return replace(result, scope=f"all values{rows}")
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _first_fault(equation: Equation) -> _Fault | None:
         if shared is None and left == right:
             continue
         field = shared or Field(set().union(*map(unknowns, [left, right, *rows, *rows.values()])))
-        _check_exact(field.symbols)
+        check_exact(field.symbols)
         difference = field(left) - field(right)
         difference = field.substituted(difference, rows) if rows else difference
         if difference != 0 and (fault := _fault(label, difference.expression(), rows)):
@@ -122,7 +123,7 @@ def _first_fault(equation: Equation) -> _Fault | None:
     return None
 
 
-def _fault(label: str, difference: Any, rows: dict[Any, Any]) -> _Fault | None:
+def _fault(label: str, difference: sympy.Expr, rows: Substitution) -> _Fault | None:
     """Roots and logarithms have counted as unknowns so far. With them, sympy may still find 0."""
     difference, random = difference.xreplace(rows), Random(0)
     symbols = sorted(difference.free_symbols, key=sympy.default_sort_key)
@@ -138,7 +139,7 @@ def _fault(label: str, difference: Any, rows: dict[Any, Any]) -> _Fault | None:
     return _Fault(f"“{label}” is undecided: {shorten(str(difference), 200)} is left", False)
 
 
-def _allowed(symbol: Any, random: Random, size: int) -> Any:
+def _allowed(symbol: sympy.Symbol, random: Random, size: int) -> sympy.Expr:
     """A value that meets the symbol's assumptions, small enough for a probability if it can be."""
     k = sympy.Integer(random.randint(2, size))
     choices = [1 / k, k, -1 / k, -k, 2 * k, 2 * k + 1, sympy.S.Zero]
@@ -146,11 +147,11 @@ def _allowed(symbol: Any, random: Random, size: int) -> Any:
     return next((v for v in choices if all(getattr(v, f"is_{f}") == t for f, t in facts)), symbol)
 
 
-def _rows(model: Model) -> dict[Any, Any]:
+def _rows(model: Model) -> Substitution:
     """For each row of the model, one of its symbols in terms of the others."""
-    solved: dict[Any, Any] = {}
+    solved: Substitution = {}
     for b in model.q.events.rows:
-        total = sympy.Add(*map(_exact, model.q.exact[model.q.events.span(b)]))
+        total = sympy.Add(*map(exact, model.q.exact[model.q.events.span(b)]))
         if (excess := sympy.cancel(total.xreplace(solved) - 1)) != 0:
             free = [s for s in sympy.ordered(excess.free_symbols) if excess.diff(s).is_Rational]
             if not free or not excess.is_polynomial():
@@ -158,20 +159,3 @@ def _rows(model: Model) -> dict[Any, Any]:
             last = {free[-1]: sympy.expand(free[-1] - excess / excess.diff(free[-1]))}
             solved = {s: sympy.expand(v.xreplace(last)) for s, v in solved.items()} | last
     return solved
-
-
-def _exact(value: Any) -> Any:
-    """A side as a `Ratio` or a sympy expression. Text is never evaluated."""
-    if isinstance(value, Ratio):
-        return value
-    if isinstance(value, numbers.Rational):
-        return sympy.Rational(int(value.numerator), int(value.denominator))
-    if not isinstance(value, sympy.Expr):
-        raise ValueError(f"{shorten(repr(value))} is not an exact number or a sympy expression")
-    _check_exact(part for part in sympy.Mul.make_args(value) if part.is_Atom)
-    return value
-
-
-def _check_exact(parts: Iterable[Any]) -> None:
-    if inexact := [part for part in parts if not part.is_Symbol and part.has(*_INEXACT)]:
-        raise ValueError(f"{shorten(str(inexact[0]))} is not exact and finite: use fractions")

@@ -13,8 +13,8 @@ class Counterexample(NamedTuple):
     """A case, what the claim says of it, and what is right instead, as sympy relations."""
 
     case: str
-    claimed: Any
-    right: Any
+    claimed: sympy.Rel
+    right: sympy.Rel
 
 
 class Refuted(Theorem):
@@ -39,11 +39,11 @@ class Refuted(Theorem):
         }
 
 
-def _truth(relation: Any) -> Any:
+def _truth(relation: sympy.Rel) -> sympy.Basic:
     return relation.func(*relation.args)
 
 
-def _shown(relation: Any) -> str:
+def _shown(relation: sympy.Rel) -> str:
     sign = {"==": "=", "<=": "≤", ">=": "≥"}.get(relation.rel_op, relation.rel_op)
     return f"{relation.lhs} {sign} {relation.rhs}"
 

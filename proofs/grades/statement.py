@@ -11,6 +11,7 @@ from emverify.proofs.kernel import definitions
 from emverify.proofs.kernel.printing import latex, latex_name, show
 from emverify.proofs.kernel.smt import Obligation
 from emverify.proofs.kernel.terms import BOOL, FOLDS, NAT, REAL, ProofError, Symbol, Term
+from emverify.proofs.results import EVERY_SIZE
 
 _RESERVED = {"ln", "exp", "max", "mod", "and", "or", "not", "if", "else"}
 _SORTS = {
@@ -106,7 +107,7 @@ class Statement:
         if not sizes:
             return "all values, at the stated sizes" if ranges else "all values"
         but = f", but for the bounded ranges {', '.join(fixed)}" if fixed else ""
-        return f"every size and all values{but}"
+        return EVERY_SIZE + but
 
     def _conventions(self) -> Iterator[str]:
         """What a reader must know of the signs that are not defined everywhere."""

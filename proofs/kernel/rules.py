@@ -117,15 +117,19 @@ def instantiate(fact: Fact, templates: Mapping[Symbol, Template]) -> Fact:
 
 
 def unfold(fold: Term) -> Fact:
-    """The definition of a sum, a product or a maximum, over the range 0 or a range n + 1."""
+    """The definition of a sum, a product or a maximum, over a numeral or a range n + 1."""
     if fold.op not in ("sum", "product", "max"):
         raise ProofError("only a sum, a product or a maximum can be unfolded")
     size, body = fold.args
     if size is term(0):
         return _fact("unfold", [], make("=", fold, 1 if fold.op == "product" else 0))
-    if size.op != "+" or size.args[1] is not term(1):
-        raise ProofError("the range must be 0 or n + 1")
-    rest, last = make(str(fold.op), size.args[0], body), body_at(fold, size.args[0])
+    if isinstance(size.op, int):
+        before = term(size.op - 1)
+    elif size.op == "+" and size.args[1] is term(1):
+        before = size.args[0]
+    else:
+        raise ProofError("the range must be a numeral or n + 1")
+    rest, last = make(str(fold.op), before, body), body_at(fold, before)
     whole = {"sum": rest + last, "product": rest * last}
     value = whole.get(str(fold.op), make("ite", rest < last, last, rest))
     return _fact("unfold", [], make("=", fold, value))

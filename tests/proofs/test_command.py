@@ -63,3 +63,95 @@ def test_an_export_folder_that_cannot_be_made_is_refused_first(run, tmp_path):
 
 def test_list(run):
     assert [line.split()[0] for line in run("--list")[1].splitlines()] == proofs.names()
+
+
+HEAD = """from emverify import proofs
+from emverify.proofs.notation import *
+(x,) = reals("x")
+"""
+
+
+def theorem(claim, words="Mine."):
+    return f"""
+@proofs.proved(claim={claim}, example=dict(x=1), twin=proofs.Twin(x < 0))
+def mine(p):
+    "{words}"
+    return p.have(p.claim)
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(*parts):
+        (tmp_path / "mine.py").write_text("".join([HEAD, *parts]), encoding="utf-8")
+        return tmp_path / "mine.py"
+
+    return write
+
+
+def test_a_file_is_checked_and_exported(run, file, tmp_path):
+    (tmp_path / "neighbouring_module.py").write_text("ONE = 1")
+    imports = "from neighbouring_module import ONE\nfrom emverify.proofs.theorems.sums import *\n"
+    main = "print('noise')\nif __name__ == '__main__': raise SystemExit"
+    path = file(imports, theorem("x**2 + ONE > 0"), theorem("x**2 >= 0"), main)
+    status, out, _ = run(path, "--json", "--export", tmp_path / "smt")
+    assert (status, [t["name"] for t in json.loads(out)["theorems"]]) == (0, ["mine", "mine"])
+    assert len(list((tmp_path / "smt").iterdir())) == 2
+
+
+def test_a_false_theorem_fails_even_if_a_true_one_takes_its_name(run, file):
+    status, out, _ = run(file(theorem("x**2 > 0"), theorem("x**2 >= 0")))
+    assert status == 1
+    assert "mine.py:8: return p.have(p.claim)" in out
+    assert "x = 0" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "has no theorem"),
+        ("y = x + 0.5", "mine.py:4: y = x + 0.5\n0.5 is a float"),
+        ("def (", "SyntaxError"),
+        (theorem("x < 0") + "raise SystemExit(0)", "SystemExit"),
+    ],
+)
+def test_a_file_that_gives_no_theorems_is_status_2(run, file, text, message):
+    status, out, err = run(file(text))
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_a_missing_file_is_status_2(run):
+    assert run("absent.py") == (2, "", "error: there is no file absent.py\n")
+
+
+def test_the_document_has_statements_grades_and_dependencies(run, file, tmp_path):
+    path, mine = tmp_path / "new" / "all.md", file(theorem("x > 0", "<img src=x> *a* [b](c)"))
+    status, out, _ = run("log_sum", "gibbs", "ln_one", mine, "--document", path)
+    assert status == 1
+    assert "3 of 4 passed: 3 proved (2 for every size)" in out
+    text = path.read_text(encoding="utf-8")
+    for part in [
+        "then   Σ_{i<n} a(i)·ln(a(i)/b(i)) ≥ 0",
+        "**Lemmas:** [log_sum](#log_sum)",
+        "**Used by:** [gibbs](#gibbs)",
+        "| [ln_one](#ln_one) | proved |",
+        "| [mine](#mine) | **failed** |",
+        r"\<img src=x\> \*a\* \[b\](c)",
+    ]:
+        assert part in text
+
+
+def test_the_document_does_not_overwrite_a_source_file(run, file):
+    path = file()
+    assert run("ln_one", "--document", path)[0] == 2
+    assert path.read_text(encoding="utf-8") == HEAD
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_whole_suite_comes_in_order(monkeypatch, n_jobs):
+    names = ["corpus_bleu_is_mean", "ln_one", "certain_perplexity_is_zero", "exp_zero"]
+    few, seen = list(map(proofs.theorem, names)), []
+    monkeypatch.setattr("emverify.proofs.suite._theorems", lambda: iter(few))
+    report = proofs.prove(each=seen.append, n_jobs=n_jobs)
+    assert list(report.theorems) == seen == [found.check() for found in few]

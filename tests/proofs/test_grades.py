@@ -2,11 +2,12 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 from hypothesis import strategies as st
 
-from emverify import HMM, formal, proofs
+from emverify import HMM, PCFG, formal, proofs
 from emverify.proofs.grades import tested
 from emverify.proofs.grades.refuted import Counterexample, refuted
 from emverify.proofs.notation import All, Eq, Sum, functions, ln, reals, show, size
@@ -27,6 +28,9 @@ n, (u,), (f,) = size("n"), reals("u"), functions("f")
         (1 / (2 + sympy.sqrt(3)), 2 - sympy.sqrt(3)),
         (sympy.log(6), sympy.log(2) + sympy.log(3)),
         ({"a": p, "b": 0}, {"a": p}),
+        ({"a": {"b": p}, "c": {"d": 0}}, {"a": {"b": p}}),
+        (sympy.Matrix([[p, 1], [0, q]]) ** 2, [[p**2, p + q], [0, q**2]]),
+        (sympy.ImmutableMatrix([[p * (1 + q)]]), np.array([[p + p * q]])),
     ],
 )
 def test_identical(left, right):
@@ -43,6 +47,9 @@ def test_identical(left, right):
         (sympy.Max(p, 5000), 5000),
         (sympy.sqrt(2), sympy.Rational(str(sympy.sqrt(2).n(200)))),
         ({"a": p, "b": q}, {"a": p}),
+        (sympy.Matrix([[p, 1], [0, q]]), sympy.Matrix([[p, 0], [1, q]])),
+        (sympy.Matrix([[p, q]]), sympy.Matrix([p, q])),
+        ([p, 0], [p]),
     ],
 )
 def test_not_identical(left, right):
@@ -70,6 +77,31 @@ def test_rows_sum_to_one_only_if_asked():
     assert not proofs.identical(total, 1)
     assert proofs.identical(total, 1, rows_of=hmm)
     assert not proofs.identical(formal.likelihood(hmm, "a"), 1, rows_of=hmm)
+
+
+def test_trellises_are_compared_entry_by_entry():
+    hmm = HMM.symbolic(["n", "v"], ["a", "b"], end=False)
+    alpha, beta = formal.forward(hmm, "a b"), formal.backward(hmm, "a b")
+    gamma = formal.posteriors(hmm, "a b")
+    mine = np.asarray(alpha) * np.asarray(beta) / formal.likelihood(hmm, "a b")
+    keyed = {(i, state): mine[i, k] for i in range(2) for k, state in enumerate("nv")}
+    for same in (gamma, mine, sympy.Matrix(mine), keyed, list(gamma)):
+        assert proofs.identical(gamma, same)
+        assert proofs.identical(same, gamma)
+        assert not proofs.identical(alpha, same)
+    assert "at 0 at n” is false" in proofs.identical(alpha, beta).error
+    assert "lengths are 2 and 1" in proofs.identical(alpha, formal.forward(hmm, "a")).error
+
+
+def test_models_are_compared_by_parameters_and_kind():
+    hmm = HMM.symbolic(2, ["a", "b"])
+    step = formal.em_step(hmm, ["a b"])
+    assert proofs.identical(step, formal.em_step(hmm, {"a b": 2}))
+    assert proofs.identical(step, formal.em_step(hmm.generic(), [("a", "b")]).q)
+    assert not proofs.identical(step, hmm)
+    rules = "S -> 'a' [1]", "A -> 'b' [1]"
+    one, other = (PCFG.from_string("\n".join(order)) for order in (rules, rules[::-1]))
+    assert "more than their parameters" in proofs.identical(one, other).error
 
 
 def error_of(theorem):
@@ -110,8 +142,8 @@ SOUND = {
     ("changes", "error"),
     [
         ({}, ""),
-        ({"given": []}, "z3 answers sat"),
-        ({"claim": Sum(n, f) > 0}, "z3 answers sat"),
+        ({"given": []}, "does not follow"),
+        ({"claim": Sum(n, f) > 0}, "does not follow"),
         ({"given": [nonnegative, n < 0]}, "does not meet n < 0"),
         ({"given": [nonnegative, ln(u) < 0], "example": {"n": 0, "u": 0}}, "does not meet"),
         ({"where": [Eq(u, 0), Eq(u, 1)]}, "defined twice"),
@@ -140,7 +172,7 @@ def test_a_lemma_needs_its_hypotheses():
         return proof.use(proofs.theorem("sum_bounds_terms"), n=n, f=f)
 
     assert not error_of(proofs.proved(**SOUND)(script))
-    assert "sat for f(i) ≥ 0" in error_of(proofs.proved(**SOUND | {"given": []})(script))
+    assert "does not follow: f(i) ≥ 0" in error_of(proofs.proved(**SOUND | {"given": []})(script))
 
 
 def test_a_step_does_not_outlive_its_assumption():
@@ -148,7 +180,7 @@ def test_a_step_does_not_outlive_its_assumption():
         with proof.case(n < 0):
             return proof.have(proof.claim)
 
-    assert "z3 answers sat" in error_of(proofs.proved(**SOUND)(script))
+    assert "does not follow" in error_of(proofs.proved(**SOUND)(script))
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
 """The kernel refuses each classic unsound step, and agrees with evaluation on generated terms."""
 
 import ast
+import signal
+import threading
 from pathlib import Path
 
 import pytest
+import z3
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emverify import proofs
 from emverify.proofs.evaluate import Structure
 from emverify.proofs.kernel import rules, smt
 from emverify.proofs.kernel.terms import (
@@ -94,6 +98,32 @@ def test_unknown_is_a_failure(monkeypatch):
     monkeypatch.setattr(smt, "RESOURCE_LIMIT", 1)
     with pytest.raises(ProofError, match="unknown"):
         rules.solve(u * u >= 0, [])
+
+
+@pytest.fixture
+def stuck(monkeypatch):
+    """A z3 that takes no notice of its limits, nor of being interrupted."""
+    entered, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(z3.Solver, "check", lambda _: entered.set() or released.wait())
+    yield entered
+    released.set()
+
+
+def test_a_solver_that_does_not_stop_gives_no_answer(stuck, monkeypatch):
+    monkeypatch.setattr(smt, "TIME_LIMIT", 0.01)
+    theorem = proofs.proved(claim=u * u >= 0, example={"u": 1}, twin=proofs.Twin(u < 0))
+    assert "no answer" in theorem(lambda p: ()).check().error
+
+
+def test_an_interruption_is_no_failure(stuck):
+    def interrupt():
+        stuck.wait()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    theorem = proofs.proved(claim=u * u >= 0, example={"u": 1}, twin=proofs.Twin(u < 0))
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        theorem(lambda p: ()).check()
 
 
 def test_a_name_is_never_smtlib():
@@ -253,7 +283,7 @@ def test_substituting_is_evaluating_with_other_values(t, body, size, values):
 def test_the_facts_without_proof_are_true(claim, body, size, values):
     truth = Structure(values)
     for fold in (Sum, Product, Max):
-        for k in (0, size + 1):
+        for k in (0, 1, 3, size + 1):
             assert truth(rules.unfold(fold(k, lambda i: substitute(body, {M: ((), i)}))).claim)
     assert truth(rules.specialise(bind("all", n, M, claim), size).claim)
     base, step, fact = rules.induction(claim, M, size)

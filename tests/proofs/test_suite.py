@@ -10,7 +10,6 @@ import pytest
 from emverify import proofs
 from emverify.proofs.grades.proved import Axiom
 from emverify.proofs.kernel.rules import AXIOMS
-from emverify.proofs.notation import show
 
 PAGE = Path(__file__).parents[2] / "docs" / "theorems.md"
 
@@ -79,6 +78,4 @@ def test_the_page_lists_the_suite():
 
 def test_the_page_lists_the_axioms():
     listed = re.findall(r"^\| `(\w+)` \| `(.*)` \|$", PAGE.read_text(encoding="utf-8"), re.M)
-    axioms = [Axiom(name) for name in AXIOMS]
-    given = {a.name: " and ".join(map(show, a.given)) + " ⟹ " * bool(a.given) for a in axioms}
-    assert listed == [(a.name, given[a.name] + show(a.fact.claim)) for a in axioms]
+    assert listed == [(name, repr(Axiom(name))) for name in AXIOMS]
