@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from fractions import Fraction
+from typing import TypeAlias
 
 import sympy
 
@@ -10,7 +11,7 @@ from emverify.formal.models import Model
 from emverify.proofs.evaluate import Value
 
 Words = Sequence[str]
-Weight = int | Fraction | sympy.Expr
+Weight: TypeAlias = int | Fraction | sympy.Expr
 
 
 def em_values(

@@ -7,7 +7,7 @@ from emverify.proofs.kernel.rules import Fact
 from emverify.proofs.kernel.syntax import SORT_NAMES, fits
 from emverify.proofs.kernel.terms import Operand, ProofError, Symbol, Template, Term, index, term
 
-Argument = Operand | Callable[..., Operand]
+Value = Operand | Callable[..., Operand]
 
 
 class Lemma(Protocol):
@@ -22,11 +22,12 @@ class Lemma(Protocol):
 
 
 def bindings(
-    lemma: Lemma, values: Mapping[str, Argument], stated: Set[Symbol], assumed: Set[Symbol]
-) -> dict[Symbol, Template]:
+    lemma: Lemma, values: Mapping[str, Value], stated: Set[Symbol], assumed: Set[Symbol]
+) -> tuple[dict[Symbol, Template], list[Symbol]]:
     """Each symbol stands for its value, or for itself if it is in use, or else for its namesake.
 
     `stated` are the symbols of the theorem under proof, and `assumed` those of its open blocks.
+    Also returned are the symbols that are left with nothing to stand for.
     """
     symbols = {s.name: s for t in [*lemma.given, lemma.fact.claim] for s in t.symbols}
     if unknown := sorted(values.keys() - symbols.keys()):
@@ -41,14 +42,12 @@ def bindings(
         if namesake is not None and fits(namesake.sort, symbol.sort):
             chosen[name] = namesake
         else:
-            missing.append(name)
-    if missing:
-        arguments = ", ".join(f"{name}=…" for name in sorted(missing))
-        raise ProofError(f"{lemma.name} needs a value for each symbol: add {arguments}")
-    return {symbols[name]: _template(symbols[name], value) for name, value in chosen.items()}
+            missing.append(symbol)
+    templates = {symbols[name]: _template(symbols[name], value) for name, value in chosen.items()}
+    return templates, missing
 
 
-def _template(symbol: Symbol, value: Argument) -> Template:
+def _template(symbol: Symbol, value: Value) -> Template:
     parameters = tuple(index() for _ in range(symbol.arity))
     body = term(value(*(p() for p in parameters)) if callable(value) else value)
     if not fits(body.sort, symbol.sort):

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
+from typing import TypeAlias
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -87,7 +88,7 @@ class Ratio:
         return sympy.Add(*terms)
 
 
-Rational = Ratio | sympy.Expr | Fraction | fmpq | int  # whatever a field converts
+Rational: TypeAlias = Ratio | sympy.Expr | Fraction | fmpq | int
 
 
 class Field:

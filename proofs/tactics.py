@@ -23,7 +23,8 @@ from emverify.proofs.kernel.terms import (
     substitute,
     term,
 )
-from emverify.proofs.lemmas import Argument, Lemma, bindings
+from emverify.proofs.lemmas import Lemma, bindings
+from emverify.proofs.lemmas import Value as Value
 from emverify.proofs.notation import show, subterms
 
 _WRITTEN_OUT = 8  # a range of at most this numeral is read term by term
@@ -76,6 +77,7 @@ class Proof:
         self.lines: list[str] = []
         self._given = tuple(given)
         self._scopes: tuple[_Scope, ...] = ()
+        self._unbound: dict[Symbol, str] = {}  # the lemma of each symbol that was given no value
 
     @contextmanager
     def each(self, n: Operand) -> Iterator[Term]:
@@ -98,9 +100,9 @@ class Proof:
     def combine(self, goal: Term, *steps: Hint) -> Step:
         """Show the goal from these steps alone, which is easier on a solver than `have`."""
         facts = [self._here(step) for step in _flatten(steps) if isinstance(step, Step)]
-        return self._step(rules.solve(_formula(goal), facts), "arithmetic")
+        return self._step(self._solve(_formula(goal), facts), "arithmetic")
 
-    def use(self, lemma: Lemma, /, *hints: Hint, **values: Argument) -> Step:
+    def use(self, lemma: Lemma, /, *hints: Hint, **values: Value) -> Step:
         """A lemma's claim, with values for its symbols. The hints must give its hypotheses.
 
         A symbol without a value stands for the one of that name in the theorem under proof.
@@ -110,7 +112,8 @@ class Proof:
         with noting(f"the lemma {lemma.name} is not proved"):
             fact = lemma.fact
         assumed = (symbol for scope in self._scopes for symbol in scope.formula.symbols)
-        templates = bindings(lemma, values, self._symbols, set(assumed))
+        templates, missing = bindings(lemma, values, self._symbols, set(assumed))
+        self._unbound |= dict.fromkeys(missing, lemma.name)
         fact = rules.instantiate(fact, templates)
         for hypothesis in lemma.given:
             with noting(f"{lemma.name} needs its hypothesis", hypothesis):
@@ -159,7 +162,19 @@ class Proof:
                 return scope.close(self.derive(goal.args[1], *hints))
         if goal.op == "and" and _quantified(goal):
             return rules.solve(goal, [self.derive(part, *hints) for part in goal.args])
-        return rules.solve(goal, [*facts, *self._instances(goal, facts, indices)])
+        return self._solve(goal, [*facts, *self._instances(goal, facts, indices)])
+
+    def _solve(self, goal: Term, facts: list[Fact]) -> Fact:
+        try:
+            return rules.solve(goal, facts)
+        except ProofError as error:
+            involved = goal.symbols.union(*(fact.claim.symbols for fact in facts))
+            for symbol, lemma in self._unbound.items():
+                if symbol in involved:
+                    error.add_note(
+                        f"{lemma} is used with no value for its {symbol}: add {symbol}=…"
+                    )
+            raise
 
     def _known(self, hints: Sequence[Hint]) -> tuple[list[Fact], list[Term]]:
         flat = list(_flatten(hints))

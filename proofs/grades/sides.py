@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import sympy
@@ -11,7 +12,7 @@ from emverify.formal.models.labels import shorten
 from emverify.proofs.kernel.terms import ProofError
 from emverify.proofs.ratios import Ratio
 
-Exact = Ratio | sympy.Expr
+Exact: TypeAlias = Ratio | sympy.Expr
 _INEXACT = sympy.Float, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo
 _ARRAYS = np.ndarray, sympy.MatrixBase, sympy.NDimArray
 
