@@ -5,11 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from statistics import geometric_mean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
+from emverify.formal.metric_data.options import (
+    Bleu,
+    BleuKeywords,
+    BleuOptions,
+    BleuStatistics,
+    bleu_options,
+)
+from emverify.formal.metric_data.segments import Segments, Sentence, align, splitter
 from emverify.formal.metrics import bleu as exact
-from emverify.formal.models.metrics import Bleu, BleuOptions, BleuStatistics, bleu_options
-from emverify.formal.models.segments import Segments, Sentence, align, splitter
+from emverify.formal.metrics.powers import Expr
 from emverify.numeric.metrics import bleu as fast
 
 Changes = dict[str, Any]
@@ -77,7 +84,7 @@ class LibraryScore(NamedTuple):
 class BleuExplanation:
     """The exact result under the given options, and each library's under its defaults."""
 
-    exact: Bleu[Any]
+    exact: Bleu[Expr]
     libraries: dict[str, LibraryScore]
 
     def __str__(self) -> str:
@@ -98,7 +105,9 @@ class BleuExplanation:
 
 
 def explain_bleu(
-    hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]], **options: Any
+    hypotheses: Iterable[Sentence],
+    references: Iterable[Iterable[Sentence]],
+    **options: Unpack[BleuKeywords],
 ) -> BleuExplanation:
     """Exact BLEU under the options of `bleu`, beside sacrebleu, NLTK, torchmetrics and evaluate.
 

@@ -8,7 +8,7 @@ from emverify.cli.common import Encoding, Json, print_json
 
 if TYPE_CHECKING:
     from emverify.bleu_conventions import BleuExplanation
-    from emverify.formal.models.metrics import Bleu
+    from emverify.formal.metric_data.options import Bleu
 
 
 def bleu(

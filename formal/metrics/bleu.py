@@ -1,20 +1,24 @@
 """Exact BLEU = BP · Π MPₙ^wₙ, of a text or over symbolic counts."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import Unpack
 
 import sympy
 
-from emverify.formal.metrics.ngrams import statistics
-from emverify.formal.metrics.powers import Expr, exact, product
-from emverify.formal.models.metrics import (
+from emverify.formal.metric_data.containers import listed
+from emverify.formal.metric_data.options import (
     Bleu,
+    BleuKeywords,
     BleuOptions,
     BleuStatistics,
     Tokenizer,
+    TokenKeywords,
+    Value,
     bleu_options,
 )
-from emverify.formal.models.segments import Sentence, align
+from emverify.formal.metric_data.segments import Segments, Sentence, align
+from emverify.formal.metrics.ngrams import statistics
+from emverify.formal.metrics.powers import Expr, exact, product
 
 
 def bleu(
@@ -22,9 +26,9 @@ def bleu(
     references: Iterable[Iterable[Sentence]],
     *,
     max_order: int = 4,
-    weights: Iterable[Any] | None = None,
+    weights: Iterable[Value] | None = None,
     smoothing: str | None = None,
-    smoothing_value: Any = None,
+    smoothing_value: "Value | None" = None,
     effective_order: bool = False,
     reference_length: str = "closest",
     tokenize: Tokenizer = "13a",
@@ -43,52 +47,62 @@ def bleu(
 
 
 def sentence_bleu(
-    hypothesis: Sentence, references: Iterable[Sentence], **options: Any
+    hypothesis: Sentence, references: Iterable[Sentence], **options: Unpack[BleuKeywords]
 ) -> Bleu[Expr]:
     """`bleu` of a corpus of one sentence, with the same options and defaults."""
     return bleu([hypothesis], [references], **options)
 
 
 def modified_precision(
-    hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]], n: int, **options: Any
+    hypotheses: Iterable[Sentence],
+    references: Iterable[Iterable[Sentence]],
+    n: int,
+    **options: Unpack[TokenKeywords],
 ) -> Expr:
     """MPₙ = Σ clipped matches / Σ n-grams, or 0 without n-grams. Takes `tokenize`, `lowercase`."""
-    return _precision(hypotheses, references, bleu_options(n, **options), clip=True)
+    return _precision(align(hypotheses, references), bleu_options(n, **options), clip=True)
 
 
 def plain_precision(
-    hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]], n: int, **options: Any
+    hypotheses: Iterable[Sentence],
+    references: Iterable[Iterable[Sentence]],
+    n: int,
+    **options: Unpack[TokenKeywords],
 ) -> Expr:
     """Pₙ, the share of n-grams that occur in some reference. Takes `tokenize`, `lowercase`."""
-    return _precision(hypotheses, references, bleu_options(n, **options), clip=False)
+    return _precision(align(hypotheses, references), bleu_options(n, **options), clip=False)
 
 
-def brevity_penalty(hypothesis_length: Any, reference_length: Any) -> Expr:
+def brevity_penalty(hypothesis_length: Value, reference_length: Value) -> Expr:
     """BP = 1 if c ≥ r, else exp(1 − r/c); piecewise if the lengths are symbols."""
     c, r = exact(hypothesis_length), exact(reference_length)
     return sympy.Piecewise((1, c >= r), (0 if c.is_zero else sympy.exp(1 - r / c), True))
 
 
 def bleu_formula(
-    matches: Sequence[Any] | None = None,
-    totals: Sequence[Any] | None = None,
-    hypothesis_length: Any = None,
-    reference_length: Any = None,
+    matches: Iterable[Value] | None = None,
+    totals: Iterable[Value] | None = None,
+    c: "Value | None" = None,
+    r: "Value | None" = None,
     *,
-    weights: Sequence[Any] | None = None,
+    weights: Iterable[Value] | None = None,
     max_order: int = 4,
 ) -> Expr:
     """BP(c, r) · Π (mₙ/tₙ)^wₙ over numbers or symbols, ready for `diff` and `subs`.
 
-    What is left out is a positive symbol: m1…, t1…, c, r. Weights are uniform unless given.
+    c is the length of the hypotheses, and r that of the references. What is left out is a
+    positive symbol: m1…, t1…, c, r. Weights are uniform unless given.
     """
-    sizes = {len(given) for given in (matches, totals, weights) if given is not None}
+    named = {"matches": matches, "totals": totals, "weights": weights}
+    lists = {name: listed(given, name) for name, given in named.items() if given is not None}
+    sizes = set(map(len, lists.values()))
     if len(sizes) > 1:
         raise ValueError(f"matches, totals and weights differ in length: {sorted(sizes)}")
-    options = bleu_options(sizes.pop() if sizes else max_order, weights)
-    m, t = _or_symbols(matches, "m", options.max_order), _or_symbols(totals, "t", options.max_order)
-    c = sympy.Symbol("c", positive=True) if hypothesis_length is None else hypothesis_length
-    r = sympy.Symbol("r", positive=True) if reference_length is None else reference_length
+    options = bleu_options(sizes.pop() if sizes else max_order, lists.get("weights"))
+    m = lists.get("matches") or sympy.symbols(f"m1:{options.max_order + 1}", positive=True)
+    t = lists.get("totals") or sympy.symbols(f"t1:{options.max_order + 1}", positive=True)
+    c = sympy.Symbol("c", positive=True) if c is None else c
+    r = sympy.Symbol("r", positive=True) if r is None else r
     return brevity_penalty(c, r) * _mean(list(map(_ratio, m, t)), _weights(options))
 
 
@@ -127,14 +141,10 @@ def _weights(options: BleuOptions) -> list[Expr]:
     return uniform if options.weights is None else list(map(exact, options.weights))
 
 
-def _ratio(matches: Any, total: Any) -> Expr:
+def _ratio(matches: Value, total: Value) -> Expr:
     return sympy.S.Zero if total == 0 else exact(matches) / exact(total)
 
 
-def _precision(hypotheses: Any, references: Any, options: BleuOptions, *, clip: bool) -> Expr:
-    counts = statistics(align(hypotheses, references).segments, options, clip=clip)
+def _precision(aligned: Segments, options: BleuOptions, *, clip: bool) -> Expr:
+    counts = statistics(aligned.segments, options, clip=clip)
     return _ratio(counts.matches[-1], counts.totals[-1])
-
-
-def _or_symbols(given: Sequence[Any] | None, letter: str, order: int) -> Sequence[Any]:
-    return sympy.symbols(f"{letter}1:{order + 1}", positive=True) if given is None else given

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import reduce
 from operator import or_
 
-from emverify.formal.models.metrics import BleuOptions, BleuStatistics
-from emverify.formal.models.segments import Sentence, Tokens, splitter
+from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
+from emverify.formal.metric_data.segments import Sentence, Tokens, splitter
 
 
 def ngrams(tokens: Tokens, n: int) -> Counter[tuple[Hashable, ...]]:

@@ -1,14 +1,21 @@
 """Exact average cross-entropy ACE = −(1/N) Σ log_b p and perplexity PPL = (Π p)^(−1/N)."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
 
+from emverify.formal.metric_data.options import Value, check_base
+from emverify.formal.metric_data.predictions import (
+    Nested,
+    check_targets_given,
+    predictions,
+    target_probabilities,
+    token_values,
+)
 from emverify.formal.metrics.powers import Expr, Powers, exact, logarithm, product
 from emverify.formal.models import Corpus, Model, ModelError
-from emverify.formal.models.metrics import check_base
 from emverify.formal.verbs import likelihood
 
 
@@ -17,26 +24,43 @@ def perplexity(model: Model, corpus: Any) -> Expr:
     return _perplexity(_sentence_powers(model, Corpus.of(corpus)))
 
 
-def cross_entropy(model: Model, corpus: Any, base: Any = sympy.E) -> Expr:
+def cross_entropy(model: Model, corpus: Any, base: Value = sympy.E) -> Expr:
     """−(1/N) log_base p(c), in nats unless `base` is given."""
     return _cross_entropy(_sentence_powers(model, Corpus.of(corpus)), base)
 
 
-def perplexity_of(probs: Iterable[Any]) -> Expr:
-    """(Π p)^(−1/N) over all N tokens. `probs` holds each sentence's token probabilities."""
-    return _perplexity(_token_powers(probs))
+def perplexity_of(
+    probs: Nested,
+    *,
+    targets: "Nested | None" = None,
+    mask: "Nested | None" = None,
+    ignore_index: int | None = None,
+) -> Expr:
+    """(Π p)^(−1/N) over all N tokens. `probs` holds each sentence's token probabilities.
+
+    With `targets` it holds a row over the vocabulary for each token, and p is the target's entry.
+    A token counts where `mask` is true and its target is not `ignore_index`.
+    """
+    return _perplexity(_token_powers(probs, targets, mask, ignore_index))
 
 
-def cross_entropy_of(probs: Iterable[Any], base: Any = sympy.E) -> Expr:
-    """−(1/N) Σ log_base p over all N tokens, in nats unless `base` is given."""
-    return _cross_entropy(_token_powers(probs), base)
+def cross_entropy_of(
+    probs: Nested,
+    base: Value = sympy.E,
+    *,
+    targets: "Nested | None" = None,
+    mask: "Nested | None" = None,
+    ignore_index: int | None = None,
+) -> Expr:
+    """−(1/N) Σ log_base p over all N tokens, in nats by default. Keywords as in `perplexity_of`."""
+    return _cross_entropy(_token_powers(probs, targets, mask, ignore_index), base)
 
 
 def _perplexity(powers: Powers) -> Expr:
     return sympy.oo if 0 in powers else product(powers.items())
 
 
-def _cross_entropy(powers: Powers, base: Any) -> Expr:
+def _cross_entropy(powers: Powers, base: Value) -> Expr:
     check_base(base)
     if 0 in powers:
         return sympy.oo * sympy.sign(sympy.log(exact(base)))
@@ -53,35 +77,32 @@ def _sentence_powers(model: Model, corpus: Corpus) -> Powers:
     return _exponents(counts, events)
 
 
-def _token_powers(probs: Iterable[Any]) -> Powers:
+def _token_powers(
+    probs: Nested, targets: "Nested | None", mask: "Nested | None", ignore_index: int | None
+) -> Powers:
     """The exponent of each probability in the perplexity."""
-    if isinstance(probs, str):
-        raise ValueError("probs must hold each sentence's token probabilities, not be a string")
+    check_targets_given(targets, ignore_index)
+    if targets is None:
+        batches = token_values(probs, mask, "probs")
+    else:
+        batches = map(
+            target_probabilities, predictions(probs, targets, mask, ignore_index, "probs")
+        )
+    given = Counter((type(p), p) for batch in batches for p in batch.tolist())
     counts: Counter[Expr] = Counter()
-    for (_, value), count in Counter((type(p), p) for p in _flatten(probs)).items():
+    for (_, value), count in given.items():
         counts[_probability(value)] += count
     return _exponents(counts, counts.total())
 
 
-def _exponents(counts: Mapping[Expr, Any], events: Any) -> Powers:
+def _exponents(counts: Mapping[Expr, Value], events: Value) -> Powers:
     if events == 0:
         raise ValueError("there are no tokens to average over")
     events = exact(events)
-    return {p: -count / events for p, count in counts.items()}
+    return {p: -exact(count) / events for p, count in counts.items()}
 
 
-def _flatten(values: Any) -> Iterator[Any]:
-    values = values.tolist() if hasattr(values, "tolist") else values
-    if isinstance(values, Mapping):
-        raise ValueError("probs must hold each sentence's token probabilities, not a mapping")
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        yield values
-    else:
-        for value in values:
-            yield from _flatten(value)
-
-
-def _probability(value: Any) -> Expr:
+def _probability(value: Value) -> Expr:
     try:
         p = exact(value)
     except ModelError as error:

@@ -6,14 +6,15 @@ with as many digits as the exponent's denominator is large. It does not when the
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import flint
 import sympy
 
+from emverify.formal.metric_data.options import Value
 from emverify.formal.models import values
 
-Expr = Any
+Expr: TypeAlias = sympy.Expr
 Powers = dict[Expr, Expr]
 
 MAX_BITS = 2048  # of all the bases of a closed form, and of its rational factor
@@ -49,7 +50,7 @@ class HeldExp(sympy.Function):  # type: ignore[misc]
         return text if exp is None else f"{text}^{{{exp}}}"
 
 
-def exact(value: Any) -> Expr:
+def exact(value: Value) -> Expr:
     """A value that is not negative, as a sympy object. A float is the decimal that it prints as."""
     return sympy.sympify(values.exact(value), strict=True)
 

@@ -4,17 +4,20 @@ import math
 import sys
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
+from typing import Unpack
 
-from emverify.formal.models.metrics import (
+from emverify.formal.metric_data.options import (
     Bleu,
+    BleuKeywords,
     BleuOptions,
     BleuStatistics,
     Tokenizer,
+    TokenKeywords,
+    Value,
     as_float,
     bleu_options,
 )
-from emverify.formal.models.segments import Segments, Sentence, align
+from emverify.formal.metric_data.segments import Segments, Sentence, align
 from emverify.numeric.metrics import short_texts
 
 SHORT_WORDS = 1000  # below this, NumPy's calls cost more than they save
@@ -26,9 +29,9 @@ def bleu(
     references: Iterable[Iterable[Sentence]],
     *,
     max_order: int = 4,
-    weights: Iterable[Any] | None = None,
+    weights: Iterable[Value] | None = None,
     smoothing: str | None = None,
-    smoothing_value: Any = None,
+    smoothing_value: "Value | None" = None,
     effective_order: bool = False,
     reference_length: str = "closest",
     tokenize: Tokenizer = "13a",
@@ -47,21 +50,27 @@ def bleu(
 
 
 def sentence_bleu(
-    hypothesis: Sentence, references: Iterable[Sentence], **options: Any
+    hypothesis: Sentence, references: Iterable[Sentence], **options: Unpack[BleuKeywords]
 ) -> Bleu[float]:
     """`bleu` of a corpus of one sentence, with the same options and defaults."""
     return bleu([hypothesis], [references], **options)
 
 
 def modified_precision(
-    hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]], n: int, **options: Any
+    hypotheses: Iterable[Sentence],
+    references: Iterable[Iterable[Sentence]],
+    n: int,
+    **options: Unpack[TokenKeywords],
 ) -> float:
     """MPₙ = Σ clipped matches / Σ n-grams, or 0 without n-grams. Takes `tokenize`, `lowercase`."""
     return _precision(align(hypotheses, references), bleu_options(n, **options), clip=True)
 
 
 def plain_precision(
-    hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]], n: int, **options: Any
+    hypotheses: Iterable[Sentence],
+    references: Iterable[Iterable[Sentence]],
+    n: int,
+    **options: Unpack[TokenKeywords],
 ) -> float:
     """Pₙ, the share of n-grams that occur in some reference. Takes `tokenize`, `lowercase`."""
     return _precision(align(hypotheses, references), bleu_options(n, **options), clip=False)

@@ -10,8 +10,8 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models.metrics import BleuOptions, BleuStatistics
-from emverify.formal.models.segments import Segments
+from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
+from emverify.formal.metric_data.segments import Segments
 from emverify.numeric.metrics.word_numbers import Integers, Numbered, Numbering, offsets
 
 BATCH_WORDS = 2**14  # so that the arrays stay in the processor's cache

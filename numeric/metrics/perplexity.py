@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from emverify.formal.metric_data.options import Value, as_float, check_base
+from emverify.formal.metric_data.predictions import Nested, check_targets_given, predictions
 from emverify.formal.models import HMM, PCFG, Bigram, Corpus, Model
-from emverify.formal.models.metrics import as_float, check_base
-from emverify.numeric.metrics.token_scores import from_logits, from_values
+from emverify.numeric.metrics.token_scores import from_rows, from_values
 from emverify.numeric.verbs import log_likelihood
 
 
@@ -25,7 +26,7 @@ class Loss:
     def __radd__(self, other: int) -> "Loss":
         return self if other == 0 else NotImplemented  # `sum` starts from 0
 
-    def cross_entropy(self, base: Any = math.e) -> float:
+    def cross_entropy(self, base: Value = math.e) -> float:
         """The loss per token, in nats unless `base` is given."""
         check_base(base)
         if not self.tokens:
@@ -45,7 +46,7 @@ def perplexity(model: Model, corpus: Any) -> float:
     return loss(model, corpus).perplexity()
 
 
-def cross_entropy(model: Model, corpus: Any, base: Any = math.e) -> float:
+def cross_entropy(model: Model, corpus: Any, base: Value = math.e) -> float:
     """−(1/N) log_base p(c), in nats unless `base` is given."""
     return loss(model, corpus).cross_entropy(base)
 
@@ -61,32 +62,47 @@ def loss(model: Model, corpus: Any) -> Loss:
     return Loss(nats, float(corpus.float_weights @ lengths))
 
 
+class TokenScores(TypedDict, total=False):
+    """The keywords of `loss_of`."""
+
+    log_probs: "Nested | None"
+    logits: "Nested | None"
+    targets: "Nested | None"
+    mask: "Nested | None"
+    ignore_index: int | None
+
+
 def loss_of(
-    probs: Any = None,
+    probs: "Nested | None" = None,
     *,
-    log_probs: Any = None,
-    logits: Any = None,
-    targets: Any = None,
-    mask: Any = None,
+    log_probs: "Nested | None" = None,
+    logits: "Nested | None" = None,
+    targets: "Nested | None" = None,
+    mask: "Nested | None" = None,
     ignore_index: int | None = None,
 ) -> Loss:
-    """The summed loss of tokens, from `probs`, natural `log_probs`, or `logits` with `targets`.
+    """The summed loss of tokens, from one of `probs`, natural `log_probs` and `logits`.
 
-    Each is an array, a tensor, or a list of sentences or batches of any shapes. A token counts
-    where `mask` is true and its target is not `ignore_index`; the others may hold anything.
+    Each is an array, a tensor, or a list of sentences or batches of any shapes. With `targets`,
+    which logits need, it has a row over the vocabulary for each token. A token counts where
+    `mask` is true and its target is not `ignore_index`; the others may hold anything.
     """
-    if (probs is None) + (log_probs is None) + (logits is None) != 2:
+    kinds = {"probs": probs, "log_probs": log_probs, "logits": logits}
+    given = [(name, values) for name, values in kinds.items() if values is not None]
+    if len(given) != 1:
         raise ValueError("give exactly one of probs, log_probs and logits")
-    if (logits is None) != (targets is None) or (targets is None and ignore_index is not None):
-        raise ValueError("logits need targets, and targets and ignore_index need logits")
-    if logits is not None:
-        logs = from_logits(logits, targets, mask, ignore_index)
+    name, values = given[0]
+    check_targets_given(targets, ignore_index)
+    if targets is not None:
+        logs = from_rows(predictions(values, targets, mask, ignore_index, name), name)
+    elif name == "logits":
+        raise ValueError("logits need targets")
     else:
-        logs = from_values(log_probs if probs is None else probs, mask, are_logs=probs is None)
+        logs = from_values(values, mask, name)
     return Loss(-float(logs.sum()), logs.size)
 
 
-def perplexity_of(probs: Any = None, **tokens: Any) -> float:
+def perplexity_of(probs: "Nested | None" = None, **tokens: Unpack[TokenScores]) -> float:
     """(Π p)^(−1/N) over all N tokens. `probs` holds each sentence's token probabilities.
 
     The keywords are those of `loss_of`: `log_probs`, `logits`, `targets`, `mask`, `ignore_index`.
@@ -94,6 +110,8 @@ def perplexity_of(probs: Any = None, **tokens: Any) -> float:
     return loss_of(probs, **tokens).perplexity()
 
 
-def cross_entropy_of(probs: Any = None, base: Any = math.e, **tokens: Any) -> float:
+def cross_entropy_of(
+    probs: "Nested | None" = None, base: Value = math.e, **tokens: Unpack[TokenScores]
+) -> float:
     """−(1/N) Σ log_base p over all N tokens, in nats by default. Keywords as in `loss_of`."""
     return loss_of(probs, **tokens).cross_entropy(base)

@@ -7,8 +7,8 @@ of an (n+1)-gram are those of its first n words, moved on by one, that are also 
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from emverify.formal.models.metrics import BleuOptions, BleuStatistics
-from emverify.formal.models.segments import Sentence, Tokens
+from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
+from emverify.formal.metric_data.segments import Sentence, Tokens
 from emverify.numeric.metrics.tokens import fast_splitter
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from emverify.formal.models.metrics import BleuOptions
-from emverify.formal.models.segments import Sentence, Tokens, splitter
+from emverify.formal.metric_data.options import BleuOptions
+from emverify.formal.metric_data.segments import Sentence, Tokens, splitter
 
 BROKEN_WORD = "-\n"
 MARK = "\0"  # stays a token of its own between tabs

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models.metrics import BleuOptions
-from emverify.formal.models.segments import Tokens
+from emverify.formal.metric_data.options import BleuOptions
+from emverify.formal.metric_data.segments import Tokens
 from emverify.numeric.metrics.tokens import BROKEN_WORD, fast_splitter, split_words
 
 Integers = NDArray[np.int64]

@@ -8,7 +8,13 @@ from hypothesis import given
 from nltk.translate.bleu_score import corpus_bleu
 
 from emverify import explain_bleu
-from tests.metric_cases import corpora, raw_lines, sacrebleu_options, sacrebleu_result, spaced_lines
+from tests.laws.metric_cases import (
+    corpora,
+    raw_lines,
+    sacrebleu_options,
+    sacrebleu_result,
+    spaced_lines,
+)
 
 texts = corpora(spaced_lines) | corpora(raw_lines.map(lambda line: line.replace("\n", "")))
 

@@ -6,8 +6,8 @@ import sympy
 from sympy import Rational, exp, log, sqrt
 
 from emverify import HMM, formal
+from emverify.formal.metric_data.options import BleuStatistics, bleu_options
 from emverify.formal.metrics.bleu import score
-from emverify.formal.models.metrics import BleuStatistics, bleu_options
 
 p, c, r, w = sympy.symbols("p c r w", positive=True)
 MLQE_PE = BleuStatistics((14065, 8588, 5498, 3531), (19662, 18662, 17662, 16662), 19662, 19161)

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emverify import formal, numeric
+from emverify.formal.metric_data.options import REFERENCE_LENGTHS, bleu_options
+from emverify.formal.metric_data.segments import align, tokenizer
 from emverify.formal.metrics import ngrams
-from emverify.formal.models.metrics import REFERENCE_LENGTHS, bleu_options
-from emverify.formal.models.segments import align, tokenizer
 from emverify.numeric.metrics import long_texts, short_texts, tokens, word_numbers
-from tests.metric_cases import corpora, raw_lines, sacrebleu_options, spaced_lines, token_lists
+from tests.laws.metric_cases import corpora, raw_lines, sacrebleu_options, spaced_lines, token_lists
 
 counting_options = st.builds(
     bleu_options,

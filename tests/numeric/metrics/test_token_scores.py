@@ -70,7 +70,7 @@ def test_ragged_sentences():
 def test_blocks_and_threads_change_nothing(monkeypatch):
     expected = numeric.loss_of(logits=LOGITS, targets=TARGETS, mask=MASK)
     monkeypatch.setattr(token_scores, "BLOCK", 30)
-    monkeypatch.setattr(token_scores, "PARALLEL", 0)
+    monkeypatch.setattr(token_scores, "SHARD", 90)
     assert numeric.loss_of(logits=LOGITS, targets=TARGETS, mask=MASK) == expected
 
 

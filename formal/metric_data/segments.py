@@ -1,11 +1,12 @@
 """The input of BLEU: hypotheses aligned with their references, and sacrebleu's tokenisers."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from emverify.formal.models.metrics import BleuOptions, Tokenizer, check_choice
+from emverify.formal.metric_data.containers import is_missing, listed
+from emverify.formal.metric_data.options import BleuOptions, Tokenizer, check_choice
 
 Tokens = Sequence[Hashable]
 Sentence = str | Tokens
@@ -30,9 +31,9 @@ class Segments(NamedTuple):
         return options.signature(counts, has_text=str in self.kinds)
 
 
-def align(hypotheses: Iterable[Any], references: Iterable[Any]) -> Segments:
+def align(hypotheses: Iterable[Sentence], references: Iterable[Iterable[Sentence]]) -> Segments:
     """Pair `hypotheses[i]` with `references[i]`, or say what is wrong with their shape."""
-    hypotheses, references = _listed(hypotheses, "hypotheses"), _listed(references, "references")
+    hypotheses, references = listed(hypotheses, "hypotheses"), listed(references, "references")
     _check_counts(hypotheses, references)
     if set(map(type, references)) <= {list, tuple} and all(references):
         segments: list[Sequence[Sentence]]
@@ -58,14 +59,14 @@ def splitter(
     return tokens
 
 
-def tokenizer(choice: Tokenizer) -> Callable[[str], list[Any]]:
+def tokenizer(choice: Tokenizer) -> Callable[[str], Tokens]:
     """A tokeniser by name, or the user's own, which gives tokens or a line of spaced tokens."""
     if choice == "none":
         return str.split
     if not callable(choice):
         check_choice("tokenize", choice, TOKENIZERS)
 
-    def split(line: str) -> list[Any]:
+    def split(line: str) -> Tokens:
         tokens = (choice if callable(choice) else _sacrebleu_tokenizer(choice))(line.rstrip())
         return tokens.split() if isinstance(tokens, str) else list(tokens)
 
@@ -73,25 +74,18 @@ def tokenizer(choice: Tokenizer) -> Callable[[str], list[Any]]:
 
 
 @cache
-def _sacrebleu_tokenizer(name: str) -> Any:
+def _sacrebleu_tokenizer(name: str) -> Callable[[str], str]:
     from sacrebleu.metrics import BLEU
 
     try:
-        return BLEU(tokenize=name).tokenizer
+        split: Callable[[str], str] = BLEU(tokenize=name).tokenizer
     except RuntimeError as error:  # MeCab is not installed; the message says how to get it
         raise ValueError(" ".join(str(error).split())) from None
+    return split
 
 
 def _lower(word: Hashable) -> Hashable:
     return word.lower() if isinstance(word, str) else word
-
-
-def _listed(items: Any, name: str) -> list[Any]:
-    if type(items) is list:
-        return items
-    if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
-        raise ValueError(f"{name} must be a list, not of type {type(items).__name__}")
-    return list(items.tolist() if hasattr(items, "tolist") else items)  # tensors hash by identity
 
 
 def _check_counts(hypotheses: list[Any], references: list[Any]) -> None:
@@ -107,34 +101,38 @@ def _check_counts(hypotheses: list[Any], references: list[Any]) -> None:
         raise ValueError("there are no hypotheses to score")
 
 
-def _segment(hypothesis: Any, references: Any, i: int) -> list[Sentence]:
+def _segment(hypothesis: object, references: object, i: int) -> list[Sentence]:
     hypothesis = _sentence(hypothesis, f"hypotheses[{i}]")
     if isinstance(references, str | Set):
         references = [references] if isinstance(references, str) else list(references)
-    listed = _listed(references, f"references[{i}]")
-    if not listed:
+    given = listed(references, f"references[{i}]")
+    if not given:
         raise ValueError(f"references[{i}] is empty: each hypothesis needs a reference")
-    if not isinstance(hypothesis, str) and len(listed) > 1 and all(map(_is_word, listed)):
+    if not isinstance(hypothesis, str) and len(given) > 1 and all(map(_is_word, given)):
         raise ValueError(
             f"references[{i}] looks like one list of tokens, but must list references: "
             "wrap it in another list"
         )
-    return [hypothesis, *(_sentence(r, f"references[{i}][{j}]") for j, r in enumerate(listed))]
+    return [hypothesis, *(_sentence(r, f"references[{i}][{j}]") for j, r in enumerate(given))]
 
 
-def _sentence(sentence: Any, name: str) -> Sentence:
+def _sentence(sentence: object, name: str) -> Sentence:
     if isinstance(sentence, str):
         return str(sentence)
-    words = [w.item() if getattr(w, "ndim", None) == 0 else w for w in _listed(sentence, name)]
+    if is_missing(sentence):
+        raise ValueError(f"{name} is missing ({sentence}): write an empty sentence as ''")
+    words = [w.item() if getattr(w, "ndim", None) == 0 else w for w in listed(sentence, name)]
     if not all(isinstance(word, Hashable) and not hasattr(word, "ndim") for word in words):
         raise ValueError(f"{name} is nested too deeply: its tokens must be hashable")
+    if any(map(is_missing, words)):
+        raise ValueError(f"{name} has a missing token (None or NaN): leave the padding out")
     return words
 
 
 def _have_plain_words(segments: list[Sequence[Sentence]]) -> bool:
-    firsts = {type(sentence[0]) for sentence in chain.from_iterable(segments) if sentence}
-    return firsts <= {str, int}
+    lasts = {type(sentence[-1]) for sentence in chain.from_iterable(segments) if sentence}
+    return lasts <= {str, int}
 
 
-def _is_word(item: Any) -> bool:
+def _is_word(item: object) -> bool:
     return len(item.split()) <= 1 if isinstance(item, str) else isinstance(item, int)

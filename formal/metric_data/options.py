@@ -1,14 +1,20 @@
-"""BLEU's options, statistics and result: plain data that both layers share."""
+"""BLEU's options, statistics and result, and the base of a cross-entropy."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar
 
+from emverify.formal.metric_data.containers import listed
 from emverify.formal.models.errors import TooLargeError
 
+if TYPE_CHECKING:
+    import sympy
+
 Number = TypeVar("Number")
-Tokenizer = str | Callable[[str], Any] | None
+Value: TypeAlias = "float | Fraction | str | sympy.Expr"  # a string such as "1/3"
+Tokenizer = str | Callable[[str], str | Iterable[Hashable]] | None
 
 MAX_ORDER = 100
 MAX_WEIGHT = 100
@@ -39,13 +45,31 @@ class Bleu(Generic[Number]):
         return float(self.score)  # type: ignore[arg-type]
 
 
+class TokenKeywords(TypedDict, total=False):
+    """The keywords of `bleu` that decide the tokens."""
+
+    tokenize: Tokenizer
+    lowercase: bool
+
+
+class BleuKeywords(TokenKeywords, total=False):
+    """All the keywords of `bleu`."""
+
+    max_order: int
+    weights: Iterable[Value] | None
+    smoothing: str | None
+    smoothing_value: "Value | None"
+    effective_order: bool
+    reference_length: str
+
+
 class BleuOptions(NamedTuple):
     """Every convention that a score depends on. `bleu_options` builds and checks one."""
 
     max_order: int
-    weights: tuple[Any, ...] | None
+    weights: tuple[Value, ...] | None
     smoothing: str
-    smoothing_value: Any
+    smoothing_value: "Value | None"
     effective_order: bool
     reference_length: str
     tokenize: Tokenizer
@@ -67,9 +91,9 @@ class BleuOptions(NamedTuple):
 
 def bleu_options(
     max_order: int = 4,
-    weights: Iterable[Any] | None = None,
+    weights: Iterable[Value] | None = None,
     smoothing: str | None = None,
-    smoothing_value: Any = None,
+    smoothing_value: "Value | None" = None,
     effective_order: bool = False,
     reference_length: str = "closest",
     tokenize: Tokenizer = "13a",
@@ -100,14 +124,14 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def check_base(base: Any) -> None:
+def check_base(base: Value) -> None:
     """Refuse a number that is no base of a logarithm."""
     value = _approximate("base", base)
     if value is not None and (value == 1 or not 0 < value < math.inf):
         raise ValueError(f"the base of a logarithm must be positive and not 1, but is {base}")
 
 
-def as_float(value: Any) -> float:
+def as_float(value: Value) -> float:
     """A number, or a string such as "1/3", as a float."""
     if getattr(value, "free_symbols", None):
         raise ValueError(f"`numeric` needs a number, not {value}: `formal` takes symbols")
@@ -117,7 +141,7 @@ def as_float(value: Any) -> float:
     return float(value)
 
 
-def _approximate(name: str, value: Any) -> float | None:
+def _approximate(name: str, value: Value) -> float | None:
     """The value as a float, or None if it has symbols."""
     if getattr(value, "free_symbols", None):
         return None
@@ -134,10 +158,10 @@ def _check_order(order: Any) -> None:
         raise TooLargeError(f"the n-gram order is {order}, and the limit is {MAX_ORDER}")
 
 
-def _checked_weights(weights: Iterable[Any], max_order: int) -> tuple[Any, ...]:
+def _checked_weights(weights: Iterable[Value], max_order: int) -> tuple[Value, ...]:
     if isinstance(weights, str) or not isinstance(weights, Iterable):
         raise ValueError(f"weights must list a number for each order, not be {weights!r}")
-    weights = tuple(weights)
+    weights = tuple(listed(weights, "weights"))
     if max_order not in (4, len(weights)):
         raise ValueError(f"max_order is {max_order}, but there are {len(weights)} weights")
     values = [_approximate("a weight", weight) for weight in weights]
@@ -148,7 +172,7 @@ def _checked_weights(weights: Iterable[Any], max_order: int) -> tuple[Any, ...]:
     return weights
 
 
-def _checked_smoothing_value(smoothing: str, value: Any) -> Any:
+def _checked_smoothing_value(smoothing: str, value: "Value | None") -> "Value | None":
     default = SMOOTHING_VALUES[smoothing]
     if value is None:
         return default

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emverify import TooLargeError, formal, numeric
-from tests.metric_cases import (
+from tests.laws.metric_cases import (
     WORDS,
     corpora,
     raw_lines,
