@@ -1,5 +1,6 @@
 """Which containers can stand for a list. Iterating over the others would misread them."""
 
+import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -21,7 +22,7 @@ def listed(items: object, name: str) -> list[Any]:
     return list(items)
 
 
-def check_ordered(items: object, name: str) -> None:
+def check_ordered(items: Any, name: str) -> None:
     """Refuse what has no order, gives its keys or bytes in place of its values, or hides some."""
     if isinstance(items, Mapping):
         raise ValueError(f"{name} must be a list, not a {_kind(items)}: pass its values in order")
@@ -29,7 +30,7 @@ def check_ordered(items: object, name: str) -> None:
         raise ValueError(f"{name} must be a list, not a {_kind(items)}: it drops order and repeats")
     if isinstance(items, bytes | bytearray):
         raise ValueError(f"{name} must be a list, not {_kind(items)}: decode it first")
-    if hasattr(items, "compressed") and items.compressed().size < getattr(items, "size", 0):
+    if hasattr(type(items), "compressed") and items.count() < items.size:
         raise ValueError(
             f"{name} is a masked array, which hides its padding: pass a.compressed(), or for"
             " perplexity a.data and mask=~a.mask"
@@ -38,14 +39,13 @@ def check_ordered(items: object, name: str) -> None:
 
 def is_frame(items: object) -> bool:
     """Whether it is a table of pandas, polars or Arrow."""
-    return hasattr(items, "columns")
+    return hasattr(type(items), "columns")
 
 
 def is_missing(value: object) -> bool:
     """Whether it is what a table holds for an empty cell."""
-    return (
-        value is None or _kind(value) == "NAType" or (isinstance(value, float) and value != value)
-    )
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return is_nan or value is None or _kind(value) == "NAType"
 
 
 def _kind(value: object) -> str:

@@ -124,8 +124,8 @@ def _sentence(sentence: object, name: str) -> Sentence:
     words = [w.item() if getattr(w, "ndim", None) == 0 else w for w in listed(sentence, name)]
     if not all(isinstance(word, Hashable) and not hasattr(word, "ndim") for word in words):
         raise ValueError(f"{name} is nested too deeply: its tokens must be hashable")
-    if any(map(is_missing, words)):
-        raise ValueError(f"{name} has a missing token (None or NaN): leave the padding out")
+    if any(is_missing(word) for word in words if word is not None):
+        raise ValueError(f"{name} has a missing token (NaN): leave the padding out")
     return words
 
 

@@ -86,7 +86,7 @@ def test_the_formula_takes_the_names_of_its_symbols():
     [
         pd.DataFrame([[0.5, 0.125], [0.25, 0.25]]),
         pd.DataFrame({"p": ["1/2", "1/8"], "q": [Fraction(1, 4), 0.25]}),
-        pd.Series([0.5, 0.125, 0.25], index=[1, 1, 0]),
+        pd.Series([0.5, 0.125, 0.25], index=["compressed", "detach", "columns"]),
         pd.Series([[0.5], [0.125, 0.25]]),
         [pd.DataFrame([[0.5, 0.125]]), pd.Series([0.25])],
         {"a": [0.5], "b": [0.125, 0.25]}.values(),
