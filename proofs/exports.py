@@ -81,8 +81,8 @@ def _entry(result: TheoremResult, users: list[str], names: set[str]) -> Iterator
         "Axioms": _linked(result.assumes, set()),
         "Speaks of": _linked(mentioned, names),
         "Used by": _linked(users, names),
-        "The hypotheses hold at": _prose(result.example),
-        "False twin": _prose(result.twin),
+        "The hypotheses hold at": _code(result.example),
+        "False twin": _code(result.twin),
     }
     yield "\n".join(f"- **{title}:** {text}" for title, text in facts.items() if text)
     yield _fenced(result.error.splitlines())
@@ -103,10 +103,18 @@ def _prose(text: str) -> str:
     return re.sub(markup, lambda found: found[1] or "\\" + found[0], " ".join(text.split()))
 
 
+def _code(text: str) -> str:
+    """The text as code within a line."""
+    line, fence = " ".join(text.split()), _fence(text, 1)
+    return f"{fence} {line} {fence}" if line else ""
+
+
 def _fenced(lines: Sequence[str]) -> str:
-    """The lines as a block of code. Its fence is longer than any in the text."""
+    """The lines as a block of code."""
     text = "\n".join(lines)
-    if not text:
-        return ""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}" if text else ""
+
+
+def _fence(text: str, shortest: int) -> str:
+    """More backticks than any run of them in the text."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

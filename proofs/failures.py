@@ -5,8 +5,6 @@ import traceback
 from pathlib import Path
 from types import CodeType
 
-import z3
-
 from emverify.proofs.kernel import smt
 from emverify.proofs.kernel.smt import Obligation, Unproved
 from emverify.proofs.kernel.terms import BOOL, ProofError, Symbol, Term
@@ -68,14 +66,8 @@ def _countermodel(obligation: Obligation) -> str:
     known = (t for premise in obligation.premises for t in premise.parts(inside_folds=False))
     more = sorted(filter(_is_unknown, known), key=_size)
     terms = sorted(list(dict.fromkeys(own + more))[:_MOST_VALUES], key=_size)
-    texts = [obligation.text(t, t.sort) for t in terms]
-    answer, solver = smt.run(obligation.script)
-    if answer != "sat" or not terms:
-        return ""
-    probes = "".join(f"(assert (= {text} {text}))" for text in texts)
-    parsed = list(z3.parse_smt2_string(obligation.script + probes, ctx=solver.ctx))[-len(terms) :]
-    values = (solver.model().eval(probe.arg(0), model_completion=True) for probe in parsed)
-    return ", ".join(_valued(t, str(value)) for t, value in zip(terms, values, strict=True))
+    _, values = smt.run(obligation.script, [obligation.text(t, t.sort) for t in terms])
+    return ", ".join(map(_valued, terms, values))
 
 
 def _is_unknown(t: Term) -> bool:

@@ -98,7 +98,7 @@ def _whole_suite(deep: bool, n_jobs: int) -> Generator[TheoremResult, None, None
     suite = list(_theorems())
     jobs = [delayed(_checked)(found.name, deep) for found in suite if found.grade != "proved"]
     workers = min(effective_n_jobs(n_jobs), _MOST_WORKERS)
-    others = Parallel(workers, return_as="generator", batch_size=1, pre_dispatch="all")(jobs)
+    others = Parallel(workers, return_as="generator", batch_size=1)(jobs)
     try:
         for found in suite:
             yield found.check(deep=deep) if found.grade == "proved" else next(others)

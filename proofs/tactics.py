@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
+from emverify.proofs.hints import Hint as Hint
+from emverify.proofs.hints import Scope, flatten
+from emverify.proofs.hints import Step as Step
 from emverify.proofs.kernel import rules
 from emverify.proofs.kernel.printing import index_name
 from emverify.proofs.kernel.rules import Fact
 from emverify.proofs.kernel.terms import (
     BOOL,
     FOLDS,
-    NAT,
     Operand,
     ProofError,
     Symbol,
@@ -30,41 +31,6 @@ from emverify.proofs.notation import show, subterms
 _WRITTEN_OUT = 8  # a range of at most this numeral is read term by term
 
 
-@dataclass(frozen=True, eq=False)
-class _Scope:
-    """An open assumption. With an index i, the assumption is i < n."""
-
-    formula: Term
-    i: Symbol | None = None
-
-    def close(self, fact: Fact) -> Fact:
-        if self.i is None:
-            return rules.discharge(fact, self.formula)
-        return rules.generalise(fact, self.i, self.formula.args[1])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Step:
-    """A fact and the scopes that it was shown in. Outside them it reads ∀ i < n: …, or A → …."""
-
-    fact: Fact
-    scopes: tuple[_Scope, ...]
-
-    @property
-    def claim(self) -> Term:
-        return self.fact.claim
-
-    def __repr__(self) -> str:
-        return repr(self.claim)
-
-    def _repr_latex_(self) -> str:
-        return self.claim._repr_latex_()
-
-
-# A step; or an index, at which to read every ∀ in sight; or several of them.
-Hint = Step | Term | int | Sequence["Hint"]
-
-
 class Proof:
     """A proof under way. The hypotheses and open assumptions are known at every step.
 
@@ -76,7 +42,7 @@ class Proof:
         self._symbols = set(symbols).union(claim.symbols, *(t.symbols for t in given))
         self.lines: list[str] = []
         self._given = tuple(given)
-        self._scopes: tuple[_Scope, ...] = ()
+        self._scopes: tuple[Scope, ...] = ()
         self._unbound: dict[Symbol, str] = {}  # the lemma of each symbol that was given no value
 
     @contextmanager
@@ -89,7 +55,7 @@ class Proof:
     @contextmanager
     def case(self, formula: Term) -> Iterator[None]:
         """Suppose a formula."""
-        with self._within(_Scope(formula)):
+        with self._within(Scope(formula)):
             self._note(f"if {show(formula)}:", outdent=1)
             yield
 
@@ -99,7 +65,7 @@ class Proof:
 
     def combine(self, goal: Term, *steps: Hint) -> Step:
         """Show the goal from these steps alone, which is easier on a solver than `have`."""
-        facts = [self._here(step) for step in _flatten(steps) if isinstance(step, Step)]
+        facts = [self._here(step) for step in flatten(steps) if isinstance(step, Step)]
         return self._step(self._solve(_formula(goal), facts), "arithmetic")
 
     def use(self, lemma: Lemma, /, *hints: Hint, **values: Value) -> Step:
@@ -134,7 +100,7 @@ class Proof:
             fact = rules.cut(fact, self.derive(base, *hints))
         i = scope.formula.args[0]
         before, after = body_at(rise, i).args
-        with self._within(scope), self._within(_Scope(before)):
+        with self._within(scope), self._within(Scope(before)):
             more = step(i, Step(rules.assume(before), self._scopes))
             with noting("in the step of the induction, from", before):
                 risen = Step(self.derive(after, more, *hints), self._scopes)
@@ -158,7 +124,7 @@ class Proof:
             with self._within(self._any_index(goal.args[0])) as scope:
                 return scope.close(self.derive(body_at(goal, scope.formula.args[0]), *hints))
         if goal.op == "=>" and _quantified(goal.args[1]):
-            with self._within(_Scope(goal.args[0])) as scope:
+            with self._within(Scope(goal.args[0])) as scope:
                 return scope.close(self.derive(goal.args[1], *hints))
         if goal.op == "and" and _quantified(goal):
             return rules.solve(goal, [self.derive(part, *hints) for part in goal.args])
@@ -177,7 +143,7 @@ class Proof:
             raise
 
     def _known(self, hints: Sequence[Hint]) -> tuple[list[Fact], list[Term]]:
-        flat = list(_flatten(hints))
+        flat = list(flatten(hints))
         assumed = [*self._given, *(scope.formula for scope in self._scopes)]
         steps = [self._here(hint) for hint in flat if isinstance(hint, Step)]
         return [*map(rules.assume, assumed), *steps], [t for t in flat if isinstance(t, Term)]
@@ -210,13 +176,13 @@ class Proof:
             fact = fact if scope in self._scopes else scope.close(fact)
         return fact
 
-    def _any_index(self, n: Term) -> _Scope:
+    def _any_index(self, n: Term) -> Scope:
         symbols = self._symbols.union(*(scope.formula.symbols for scope in self._scopes))
         i = index(index_name(n, {symbol.name for symbol in symbols}))
-        return _Scope(i() < n, i)
+        return Scope(i() < n, i)
 
     @contextmanager
-    def _within(self, scope: _Scope) -> Iterator[_Scope]:
+    def _within(self, scope: Scope) -> Iterator[Scope]:
         self._scopes += (scope,)
         try:
             yield scope
@@ -245,19 +211,6 @@ def _formula(goal: Term) -> Term:
     if not isinstance(goal, Term) or goal.sort is not BOOL:
         raise ProofError(f"a goal is a formula, such as a <= b, and “{goal}” is none")
     return goal
-
-
-def _flatten(hints: Iterable[Hint]) -> Iterator[Step | Term]:
-    for hint in hints:
-        if isinstance(hint, Step):
-            yield hint
-        elif isinstance(hint, Term | int) and term(hint).sort is NAT:
-            yield term(hint)
-        elif isinstance(hint, Iterable) and not isinstance(hint, str):
-            yield from _flatten(hint)
-        else:
-            how = "`have` makes a step of a formula, and `use` of a lemma"
-            raise ProofError(f"a hint is a step or an index, and “{hint}” is neither: {how}")
 
 
 def _quantified(formula: Term) -> bool:

@@ -15,7 +15,7 @@ from emverify.proofs.kernel.syntax import BOOL, FOLDS, Bound, Declaration, Synta
 LOOSE, IMPLIES, OR, AND, RELATION, PLUS, FOLD, QUOTIENT, TIMES, POWER, ATOM = range(11)
 
 
-class Form(NamedTuple):
+class Layout(NamedTuple):
     """A way of writing, how tightly it binds, and how tightly each of its parts must."""
 
     text: str
@@ -26,40 +26,40 @@ class Form(NamedTuple):
 
 _SIDES = PLUS, PLUS
 _FORMS = {
-    "=>": Form("{} ⟹ {}", r"{} \Longrightarrow {}", IMPLIES, (OR, OR)),
-    "iff": Form("{} ⟺ {}", r"{} \Longleftrightarrow {}", IMPLIES, (RELATION, RELATION)),
-    "or": Form("{} or {}", r"{} \;\text{{or}}\; {}", OR, (RELATION, RELATION)),
-    "and": Form("{} and {}", r"{} \;\text{{and}}\; {}", AND, (AND, RELATION)),
-    "not": Form("not({})", r"\text{{not}}\left({}\right)", ATOM, (LOOSE,)),
-    "=": Form("{} = {}", "{} = {}", RELATION, _SIDES),
-    "!=": Form("{} ≠ {}", r"{} \ne {}", RELATION, _SIDES),
-    "<": Form("{} < {}", r"{} \lt {}", RELATION, _SIDES),
-    ">": Form("{} > {}", r"{} \gt {}", RELATION, _SIDES),
-    "<=": Form("{} ≤ {}", r"{} \le {}", RELATION, _SIDES),
-    ">=": Form("{} ≥ {}", r"{} \ge {}", RELATION, _SIDES),
-    "+": Form("{} + {}", "{} + {}", PLUS, (PLUS, FOLD)),
-    "-": Form("{} − {}", "{} - {}", PLUS, (PLUS, FOLD)),
-    "negative": Form("−{}", "-{}", PLUS, (FOLD,)),
-    "*": Form("{}·{}", r"{} \cdot {}", TIMES, (TIMES, POWER)),
-    "/": Form("{}/{}", r"\frac{{{}}}{{{}}}", QUOTIENT, (TIMES, POWER)),
-    "div": Form("⌊{}/{}⌋", r"\left\lfloor {} / {} \right\rfloor", ATOM, (TIMES, POWER)),
-    "mod": Form("({} mod {})", r"\left({} \bmod {}\right)", ATOM, (POWER, POWER)),
-    "square": Form("{}²", "{{{}}}^2", POWER, (ATOM,)),
-    "ln": Form("ln({})", r"\ln\left({}\right)", ATOM, (LOOSE,)),
-    "exp": Form("exp({})", r"\exp\left({}\right)", ATOM, (LOOSE,)),
-    "ite": Form(
+    "=>": Layout("{} ⟹ {}", r"{} \Longrightarrow {}", IMPLIES, (OR, OR)),
+    "iff": Layout("{} ⟺ {}", r"{} \Longleftrightarrow {}", IMPLIES, (RELATION, RELATION)),
+    "or": Layout("{} or {}", r"{} \;\text{{or}}\; {}", OR, (RELATION, RELATION)),
+    "and": Layout("{} and {}", r"{} \;\text{{and}}\; {}", AND, (AND, RELATION)),
+    "not": Layout("not({})", r"\text{{not}}\left({}\right)", ATOM, (LOOSE,)),
+    "=": Layout("{} = {}", "{} = {}", RELATION, _SIDES),
+    "!=": Layout("{} ≠ {}", r"{} \ne {}", RELATION, _SIDES),
+    "<": Layout("{} < {}", r"{} \lt {}", RELATION, _SIDES),
+    ">": Layout("{} > {}", r"{} \gt {}", RELATION, _SIDES),
+    "<=": Layout("{} ≤ {}", r"{} \le {}", RELATION, _SIDES),
+    ">=": Layout("{} ≥ {}", r"{} \ge {}", RELATION, _SIDES),
+    "+": Layout("{} + {}", "{} + {}", PLUS, (PLUS, FOLD)),
+    "-": Layout("{} − {}", "{} - {}", PLUS, (PLUS, FOLD)),
+    "negative": Layout("−{}", "-{}", PLUS, (FOLD,)),
+    "*": Layout("{}·{}", r"{} \cdot {}", TIMES, (TIMES, POWER)),
+    "/": Layout("{}/{}", r"\frac{{{}}}{{{}}}", QUOTIENT, (TIMES, POWER)),
+    "div": Layout("⌊{}/{}⌋", r"\left\lfloor {} / {} \right\rfloor", ATOM, (TIMES, POWER)),
+    "mod": Layout("({} mod {})", r"\left({} \bmod {}\right)", ATOM, (POWER, POWER)),
+    "square": Layout("{}²", "{{{}}}^2", POWER, (ATOM,)),
+    "ln": Layout("ln({})", r"\ln\left({}\right)", ATOM, (LOOSE,)),
+    "exp": Layout("exp({})", r"\exp\left({}\right)", ATOM, (LOOSE,)),
+    "ite": Layout(
         "({1} if {0}, else {2})",
         r"\left({1} \;\text{{if}}\; {0}, \;\text{{else}}\; {2}\right)",
         ATOM,
         (IMPLIES, PLUS, PLUS),
     ),
-    "indicator": Form("[{}]", r"\left[{}\right]", ATOM, (IMPLIES,)),
-    "guarded": Form("[{}]·{}", r"\left[{}\right] \cdot {}", TIMES, (IMPLIES, TIMES)),
+    "indicator": Layout("[{}]", r"\left[{}\right]", ATOM, (IMPLIES,)),
+    "guarded": Layout("[{}]·{}", r"\left[{}\right] \cdot {}", TIMES, (IMPLIES, TIMES)),
     # The parts of a fold are its index, its range and its body.
-    "all": Form("∀{}<{}: {}", r"\forall {} \lt {}:\; {}", LOOSE, (PLUS, LOOSE)),
-    "sum": Form("Σ_{{{}<{}}} {}", r"\sum_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
-    "product": Form("Π_{{{}<{}}} {}", r"\prod_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
-    "max": Form(
+    "all": Layout("∀{}<{}: {}", r"\forall {} \lt {}:\; {}", LOOSE, (PLUS, LOOSE)),
+    "sum": Layout("Σ_{{{}<{}}} {}", r"\sum_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
+    "product": Layout("Π_{{{}<{}}} {}", r"\prod_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
+    "max": Layout(
         "max(0, max_{{{}<{}}} {})",
         r"\max\left(0, \max_{{{} \lt {}}} {}\right)",
         ATOM,
@@ -98,8 +98,8 @@ def index_name(n: Syntax, taken: Collection[str]) -> str:
 
 @dataclass(frozen=True)
 class _Printer:
-    forms: Mapping[str, Form]
-    template: Callable[[Form], str]
+    forms: Mapping[str, Layout]
+    template: Callable[[Layout], str]
     name: Callable[[str], str]
     brackets: str
 

@@ -71,28 +71,36 @@ class Unproved(ProofError):
         self.obligation, self.answer = obligation, answer
 
 
-def run(script: str) -> tuple[str, z3.Solver]:
-    """z3's answer and its solver. A new context keeps the answer free of history.
+def run(script: str, terms: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """z3's answer and, if that is `sat`, its values for the terms.
 
-    z3 can be slow to obey an interruption, so it works in a thread that is not waited for then.
+    z3 can be slow to obey its own time limit, so it works in a thread that is not waited for then.
+    That also keeps Ctrl-C out of z3's code, where it could be lost.
     """
-    solver = z3.SimpleSolver(ctx=z3.Context())
+    outcome: Future[tuple[str, list[str]]] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(_checked(script, terms))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    try:
+        return outcome.result(TIME_LIMIT)
+    except TimeoutError:
+        return "unknown", []
+
+
+def _checked(script: str, terms: Sequence[str]) -> tuple[str, list[str]]:
+    solver = z3.SimpleSolver(ctx=z3.Context())  # a new context keeps the answer free of history
     solver.set("rlimit", RESOURCE_LIMIT)
+    solver.set("timeout", int(1000 * TIME_LIMIT))
     solver.set("ctrl_c", False)  # or z3 would take Ctrl-C for itself, and answer `unknown`
     solver.from_string(script)
-    answer: Future[str] = Future()
-
-    def check() -> None:
-        try:
-            answer.set_result(str(solver.check()))
-        except z3.Z3Exception as error:
-            answer.set_exception(error)
-
-    Thread(target=check, daemon=True).start()
-    try:
-        return answer.result(TIME_LIMIT), solver
-    except TimeoutError:
-        return "unknown", solver
-    finally:
-        if not answer.done():
-            solver.ctx.interrupt()
+    answer = str(solver.check())
+    if answer != "sat" or not terms:
+        return answer, []
+    probes = "".join(f"(assert (= {text} {text}))" for text in terms)
+    parsed = list(z3.parse_smt2_string(script + probes, ctx=solver.ctx))[-len(terms) :]
+    return answer, [str(solver.model().eval(p.arg(0), model_completion=True)) for p in parsed]

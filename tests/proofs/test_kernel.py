@@ -102,7 +102,7 @@ def test_unknown_is_a_failure(monkeypatch):
 
 @pytest.fixture
 def stuck(monkeypatch):
-    """A z3 that takes no notice of its limits, nor of being interrupted."""
+    """A z3 that takes no notice of its limits, nor of Ctrl-C."""
     entered, released = threading.Event(), threading.Event()
     monkeypatch.setattr(z3.Solver, "check", lambda _: entered.set() or released.wait())
     yield entered
