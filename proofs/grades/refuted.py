@@ -9,7 +9,7 @@ from emverify.proofs.kernel.terms import ProofError
 from emverify.proofs.results import Theorem
 
 
-class Counterexample(NamedTuple):
+class Refutation(NamedTuple):
     """A case, what the claim says of it, and what is right instead, as sympy relations."""
 
     case: str
@@ -22,7 +22,7 @@ class Refuted(Theorem):
 
     grade = "refuted"
 
-    def __init__(self, counterexample: Callable[[], Counterexample]) -> None:
+    def __init__(self, counterexample: Callable[[], Refutation]) -> None:
         super().__init__(counterexample)
         self.counterexample, self.statement = counterexample, f"False: “{self.statement}”"
 

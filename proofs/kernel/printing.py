@@ -15,7 +15,7 @@ from emverify.proofs.kernel.syntax import BOOL, FOLDS, Bound, Declaration, Synta
 LOOSE, IMPLIES, OR, AND, RELATION, PLUS, FOLD, QUOTIENT, TIMES, POWER, ATOM = range(11)
 
 
-class Layout(NamedTuple):
+class Spelling(NamedTuple):
     """A way of writing, how tightly it binds, and how tightly each of its parts must."""
 
     text: str
@@ -26,40 +26,40 @@ class Layout(NamedTuple):
 
 _SIDES = PLUS, PLUS
 _FORMS = {
-    "=>": Layout("{} ⟹ {}", r"{} \Longrightarrow {}", IMPLIES, (OR, OR)),
-    "iff": Layout("{} ⟺ {}", r"{} \Longleftrightarrow {}", IMPLIES, (RELATION, RELATION)),
-    "or": Layout("{} or {}", r"{} \;\text{{or}}\; {}", OR, (RELATION, RELATION)),
-    "and": Layout("{} and {}", r"{} \;\text{{and}}\; {}", AND, (AND, RELATION)),
-    "not": Layout("not({})", r"\text{{not}}\left({}\right)", ATOM, (LOOSE,)),
-    "=": Layout("{} = {}", "{} = {}", RELATION, _SIDES),
-    "!=": Layout("{} ≠ {}", r"{} \ne {}", RELATION, _SIDES),
-    "<": Layout("{} < {}", r"{} \lt {}", RELATION, _SIDES),
-    ">": Layout("{} > {}", r"{} \gt {}", RELATION, _SIDES),
-    "<=": Layout("{} ≤ {}", r"{} \le {}", RELATION, _SIDES),
-    ">=": Layout("{} ≥ {}", r"{} \ge {}", RELATION, _SIDES),
-    "+": Layout("{} + {}", "{} + {}", PLUS, (PLUS, FOLD)),
-    "-": Layout("{} − {}", "{} - {}", PLUS, (PLUS, FOLD)),
-    "negative": Layout("−{}", "-{}", PLUS, (FOLD,)),
-    "*": Layout("{}·{}", r"{} \cdot {}", TIMES, (TIMES, POWER)),
-    "/": Layout("{}/{}", r"\frac{{{}}}{{{}}}", QUOTIENT, (TIMES, POWER)),
-    "div": Layout("⌊{}/{}⌋", r"\left\lfloor {} / {} \right\rfloor", ATOM, (TIMES, POWER)),
-    "mod": Layout("({} mod {})", r"\left({} \bmod {}\right)", ATOM, (POWER, POWER)),
-    "square": Layout("{}²", "{{{}}}^2", POWER, (ATOM,)),
-    "ln": Layout("ln({})", r"\ln\left({}\right)", ATOM, (LOOSE,)),
-    "exp": Layout("exp({})", r"\exp\left({}\right)", ATOM, (LOOSE,)),
-    "ite": Layout(
+    "=>": Spelling("{} ⟹ {}", r"{} \Longrightarrow {}", IMPLIES, (OR, OR)),
+    "iff": Spelling("{} ⟺ {}", r"{} \Longleftrightarrow {}", IMPLIES, (RELATION, RELATION)),
+    "or": Spelling("{} or {}", r"{} \;\text{{or}}\; {}", OR, (RELATION, RELATION)),
+    "and": Spelling("{} and {}", r"{} \;\text{{and}}\; {}", AND, (AND, RELATION)),
+    "not": Spelling("not({})", r"\text{{not}}\left({}\right)", ATOM, (LOOSE,)),
+    "=": Spelling("{} = {}", "{} = {}", RELATION, _SIDES),
+    "!=": Spelling("{} ≠ {}", r"{} \ne {}", RELATION, _SIDES),
+    "<": Spelling("{} < {}", r"{} \lt {}", RELATION, _SIDES),
+    ">": Spelling("{} > {}", r"{} \gt {}", RELATION, _SIDES),
+    "<=": Spelling("{} ≤ {}", r"{} \le {}", RELATION, _SIDES),
+    ">=": Spelling("{} ≥ {}", r"{} \ge {}", RELATION, _SIDES),
+    "+": Spelling("{} + {}", "{} + {}", PLUS, (PLUS, FOLD)),
+    "-": Spelling("{} − {}", "{} - {}", PLUS, (PLUS, FOLD)),
+    "negative": Spelling("−{}", "-{}", PLUS, (FOLD,)),
+    "*": Spelling("{}·{}", r"{} \cdot {}", TIMES, (TIMES, POWER)),
+    "/": Spelling("{}/{}", r"\frac{{{}}}{{{}}}", QUOTIENT, (TIMES, POWER)),
+    "div": Spelling("⌊{}/{}⌋", r"\left\lfloor {} / {} \right\rfloor", ATOM, (TIMES, POWER)),
+    "mod": Spelling("({} mod {})", r"\left({} \bmod {}\right)", ATOM, (POWER, POWER)),
+    "square": Spelling("{}²", "{{{}}}^2", POWER, (ATOM,)),
+    "ln": Spelling("ln({})", r"\ln\left({}\right)", ATOM, (LOOSE,)),
+    "exp": Spelling("exp({})", r"\exp\left({}\right)", ATOM, (LOOSE,)),
+    "ite": Spelling(
         "({1} if {0}, else {2})",
         r"\left({1} \;\text{{if}}\; {0}, \;\text{{else}}\; {2}\right)",
         ATOM,
         (IMPLIES, PLUS, PLUS),
     ),
-    "indicator": Layout("[{}]", r"\left[{}\right]", ATOM, (IMPLIES,)),
-    "guarded": Layout("[{}]·{}", r"\left[{}\right] \cdot {}", TIMES, (IMPLIES, TIMES)),
+    "indicator": Spelling("[{}]", r"\left[{}\right]", ATOM, (IMPLIES,)),
+    "guarded": Spelling("[{}]·{}", r"\left[{}\right] \cdot {}", TIMES, (IMPLIES, TIMES)),
     # The parts of a fold are its index, its range and its body.
-    "all": Layout("∀{}<{}: {}", r"\forall {} \lt {}:\; {}", LOOSE, (PLUS, LOOSE)),
-    "sum": Layout("Σ_{{{}<{}}} {}", r"\sum_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
-    "product": Layout("Π_{{{}<{}}} {}", r"\prod_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
-    "max": Layout(
+    "all": Spelling("∀{}<{}: {}", r"\forall {} \lt {}:\; {}", LOOSE, (PLUS, LOOSE)),
+    "sum": Spelling("Σ_{{{}<{}}} {}", r"\sum_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
+    "product": Spelling("Π_{{{}<{}}} {}", r"\prod_{{{} \lt {}}} {}", FOLD, (PLUS, FOLD)),
+    "max": Spelling(
         "max(0, max_{{{}<{}}} {})",
         r"\max\left(0, \max_{{{} \lt {}}} {}\right)",
         ATOM,
@@ -98,8 +98,8 @@ def index_name(n: Syntax, taken: Collection[str]) -> str:
 
 @dataclass(frozen=True)
 class _Printer:
-    forms: Mapping[str, Layout]
-    template: Callable[[Layout], str]
+    forms: Mapping[str, Spelling]
+    template: Callable[[Spelling], str]
     name: Callable[[str], str]
     brackets: str
 

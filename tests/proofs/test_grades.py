@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from emverify import HMM, PCFG, formal, proofs
 from emverify.proofs.grades import tested
-from emverify.proofs.grades.refuted import Counterexample, refuted
+from emverify.proofs.grades.refuted import Refutation, refuted
 from emverify.proofs.notation import All, Eq, Sum, functions, ln, reals, show, size
 
 p, q = sympy.symbols("p q", positive=True)
@@ -203,7 +203,7 @@ def test_tested(law, twin, error):
 )
 def test_a_true_or_open_claim_is_not_refuted(claimed, right):
     relations = (sympy.Eq(*sides, evaluate=False) for sides in (claimed, right))
-    assert error_of(refuted(lambda: Counterexample("a case", *relations)))
+    assert error_of(refuted(lambda: Refutation("a case", *relations)))
 
 
 def test_brackets_keep_the_meaning():

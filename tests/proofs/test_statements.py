@@ -1,5 +1,9 @@
 """What is printed is what is proved: a statement that would mislead its reader is refused."""
 
+from graphlib import TopologicalSorter
+from itertools import product
+from random import Random
+
 import pytest
 
 from emverify import proofs
@@ -175,3 +179,44 @@ def test_every_size_means_every_size(given, where, claim, scope):
 
 def test_a_boolean_equation_is_an_equivalence():
     assert repr(Eq(x < y, x != y)) == "x < y ⟺ x ≠ y"
+
+
+PLACES = [lambda i, j: i, lambda i, j: j, lambda i, j: i + 1, lambda i, j: j + 1, lambda i, j: 0]
+
+
+def drawn_line(random):
+    """Two cells, each a symbol and how its arguments follow from the indices i and j."""
+    places = [random.choice(PLACES[k:4:2]) for k in (0, 1)]
+    own = places if random.random() < 0.8 else random.choices(PLACES, k=2)
+    return (random.choice([h, best]), own), (random.choice([h, best]), random.choices(PLACES, k=2))
+
+
+def cell_at(cell, i, j):
+    symbol, places = cell
+    return symbol, *(place(i, j) for place in places)
+
+
+def formula_of(line):
+    def at(cell, i, j):
+        symbol, *args = cell_at(cell, i, j)
+        return symbol(*args)
+
+    return grid(lambda i, j: at(line[0], i, j) == at(line[1], i, j) + 1)
+
+
+def test_accepted_lines_define_each_cell_once_and_without_a_cycle():
+    random, recursive = Random(0), 0
+    for _ in range(150):
+        lines = [drawn_line(random) for _ in range(2)]
+        formulas = {formula_of(line): line for line in lines}
+        try:
+            definitions.check(list(formulas))
+        except proofs.ProofError:
+            continue
+        indices = list(product(range(4), repeat=2))
+        reads = [[cell_at(c, *at) for c in line] for line in formulas.values() for at in indices]
+        graph = {cell: [read] for cell, read in reads}
+        assert len(graph) == len(reads)
+        TopologicalSorter(graph).prepare()
+        recursive += any(read in graph for _, read in reads)
+    assert recursive >= 5
