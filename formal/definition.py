@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 import sympy
 
+from emverify.formal.densities import exact_step, tabulated, tabulated_for
 from emverify.formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
 from emverify.formal.models.corpus import words_of
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import objects
+from emverify.formal.numbers.expressions import transcendental
 from emverify.formal.sentences import Forest
 
 MAX_TERMS = 200_000
@@ -31,7 +33,7 @@ def probability(model: Model, events: Iterable[Any]) -> Any:
 
 def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tuple[Any, Any]]:
     """Each hidden tree y of the sentence with p(y) > 0, and p(y); at most `limit` of them."""
-    model, grammar = hidden_in(model, sentence)
+    model, grammar = hidden_in(*tabulated_for(model, sentence))
     grammar = grammar.trimmed(lambda event: model.q[event] != 0)
     if limit is None:
         if grammar.is_cyclic:
@@ -43,6 +45,7 @@ def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tupl
 
 def paths(hmm: HMM, sentence: Any) -> list[tuple[Any, Any]]:
     """Each state path q₁…qₙ, and t(q₁|#) e(x₁|q₁) · Π t(qᵢ|qᵢ₋₁) e(xᵢ|qᵢ) · t(#|qₙ)."""
+    hmm, sentence = tabulated_for(hmm, sentence)
     return [(path, probability(hmm, events)) for path, events in _walks(hmm, _words(hmm, sentence))]
 
 
@@ -70,6 +73,7 @@ def _check(log10_terms: float) -> None:
 
 def _hidden(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
     """Each y with p(y) > 0, its events, and p(y)."""
+    model, sentence = tabulated_for(model, sentence)
     if not isinstance(model, HMM):
         return [(y, y.events, p) for y, p in trees(model, sentence)]
     walks = _walks(model, _words(model, sentence))
@@ -97,7 +101,7 @@ def likelihood(model: Model, sentence: Any) -> Any:
 
 def log_likelihood(model: Model, corpus: Any) -> Any:
     """ln p(c) = Σ_x c(x) · ln p(x)."""
-    corpus = Corpus.of(corpus)
+    corpus = model.read(corpus)
     pairs = zip(corpus, corpus.weights, strict=True)
     return sympy.Add(
         *(c * sympy.log(p) if (p := likelihood(model, x)) != 0 else -sympy.oo for x, c in pairs)
@@ -106,8 +110,8 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
 
 def expected_counts(model: Model, corpus: Any) -> Table:
     """count(a,b) = Σ_x c(x) · Σ_y p(y) · (the uses of (a,b) in y) / p(x)."""
-    corpus = Corpus.of(corpus)
-    model = model.covering(corpus)
+    corpus = model.read(corpus)
+    model = tabulated(model.covering(corpus), corpus)
     counts = dict.fromkeys(model.q, sympy.S.Zero)
     for x, c in zip(corpus, corpus.weights, strict=True):
         hidden = _possible(model, x)
@@ -122,12 +126,23 @@ def chi(model: Model, sentence: Any) -> Table:
     return expected_counts(model, one_sentence(model, sentence))
 
 
-def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> Model:
+def em_step(
+    model: Model,
+    corpus: Any,
+    *,
+    fixed: Iterable[Any] = (),
+    prior: Any = None,
+    reg_covar: Any = 0,
+    min_covar: Any = 0,
+) -> Model:
     """The relative frequencies of the expected counts plus the prior, row by row."""
-    model = model.covering(corpus := Corpus.of(corpus), prior)
+    model = model.covering(corpus := model.read(corpus), prior)
+    fixed = model.conditions(fixed)
     events, values = model.q.events, model.q.exact.copy()
-    counts = expected_counts(model, corpus).array + model.pseudo_counts(prior)
-    for b, kept in zip(events.rows, events.among(model.conditions(fixed)), strict=True):
+    counts = expected_counts(model, corpus).array
+    model = exact_step(model, corpus, counts, fixed, prior, reg_covar, min_covar)
+    counts = counts[: len(events)] + model.pseudo_counts(prior)
+    for b, kept in zip(events.rows, events.among(fixed), strict=True):
         if not kept and (total := sum(counts[events.span(b)])) != 0:
             values[events.span(b)] = counts[events.span(b)] / total
     return model.with_values(values)
@@ -135,12 +150,16 @@ def em_step(model: Model, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any 
 
 def viterbi(model: Model, sentence: Any) -> Best:
     """argmax_y p(y)."""
-    hidden, _, p = max(_possible(model, sentence), key=lambda y: y[2])
+    hidden, _, p = max(
+        _possible(model, sentence),
+        key=lambda y: transcendental.key(y[2]) if model.distributions else y[2],
+    )
     return Best(hidden, sympy.log(p))
 
 
 def forward(hmm: HMM, sentence: Any) -> Trellis:
     """The sum over the paths through words 0 to i that end in q."""
+    hmm, sentence = tabulated_for(hmm, sentence)
     words = _words(hmm, sentence)
 
     def weight(i: int, q: Any) -> Any:
@@ -152,6 +171,7 @@ def forward(hmm: HMM, sentence: Any) -> Trellis:
 
 def backward(hmm: HMM, sentence: Any) -> Trellis:
     """The sum over the paths from q through the words after i."""
+    hmm, sentence = tabulated_for(hmm, sentence)
     words = _words(hmm, sentence)
     return _trellis(
         hmm, words, lambda i, q: sum(probability(hmm, e) for _, e in _walks(hmm, words[i + 1 :], q))
@@ -160,6 +180,7 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
 
 def posteriors(hmm: HMM, sentence: Any) -> Trellis:
     """The share of p(x) that belongs to the paths with state q at word i."""
+    hmm, sentence = tabulated_for(hmm, sentence)
     hidden = _possible(hmm, sentence)
     total = sum(p for _, _, p in hidden)
     return _trellis(

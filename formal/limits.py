@@ -14,6 +14,7 @@ MAX_DIGITS = 5_000_000  # of a likelihood
 MAX_TABLE_DIGITS = 500_000  # of each entry of a table, which needs a gcd of that size
 MAX_COST = 3e12  # digits touched by multiplications, about a minute's worth
 MAX_SUMMED = 5e8  # digits of the running sums of an E-step, which each need a gcd
+MAX_NODES = 500_000  # of the closed forms of a corpus's likelihoods, with densities in them
 _WAY_FORWARD = "Use `formal.certify` for certified digits, or `numeric`"
 
 
@@ -36,6 +37,22 @@ def check_sentences(sentences: Sequence[Any], exact: Array, *, tables: bool) -> 
                 f"the exact result needs over {cost:.1e} digit operations, on numbers of about"
                 f" {digits / 2:,.0f} digits; the limit is {MAX_COST:.0e}. {_WAY_FORWARD}"
             )
+
+
+def check_densities(sentences: Sequence[Any], exact: Array) -> None:
+    """Nothing cancels among densities, so p(x) has a term for each hidden tree."""
+    left = float(MAX_NODES)
+    for x in sentences:
+        copies = 10 ** min(x.size.log10_trees, 100) * x.size.events / max(len(x.used), 1)
+        pending = list(exact[x.used])
+        while pending and left >= 0:
+            pending += getattr(pending.pop(), "args", ())
+            left -= copies
+    if left < 0:
+        raise TooLargeError(
+            f"the closed form, with an exponential for each density, would have over {MAX_NODES:,}"
+            f" parts: it suits a few points and one step. {_WAY_FORWARD}"
+        )
 
 
 def check_sums(digits: float, *, done: float) -> None:

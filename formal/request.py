@@ -9,7 +9,7 @@ from emverify.formal import limits
 from emverify.formal.models import Model
 from emverify.formal.models.table import Array
 from emverify.formal.numbers.algebraic import Algebraic, is_algebraic
-from emverify.formal.numbers.expressions import expressions
+from emverify.formal.numbers.expressions import expressions, transcendental
 from emverify.formal.numbers.forms import Forms, is_rational_function
 from emverify.formal.numbers.rationals import rationals
 from emverify.formal.numbers.system import NoClosedFormError, System
@@ -43,6 +43,9 @@ def exactly(
         return run(Algebraic() if all(map(is_algebraic, irrational)) else expressions)
 
     if not all(map(is_rational_function, irrational)):
+        if model.holds_densities:
+            limits.check_densities(sentences, model.q.exact)
+            return run(transcendental)
         return run_with_roots()
     try:
         if irrational:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emverify.formal import hmm, inside_outside
-from emverify.formal.models import BOUNDARY, HMM, Model, TreeGrammar
+from emverify.formal.models import BOUNDARY, HMM, Mixture, Model, TreeGrammar
 from emverify.formal.models.corpus import words_of
 from emverify.formal.models.events import numbering
 from emverify.formal.models.table import Array, objects
@@ -116,6 +116,11 @@ class Chain:
         flat = np.concatenate([found.start, empty, moves.ravel(), emit[:, :-1].ravel()])
         return self._true(system, weight, dt, de), flat, weight
 
+    def shares(self, system: System, values: Array) -> tuple[Any, Array]:
+        """The posteriors' denominator, and their numerators with a row for each position."""
+        weight, found = hmm.uses(system, self.weights(system, values)[0], self.words)
+        return weight, found.emit.T
+
     def best(self, system: System, values: Array) -> tuple[Any, Any]:
         """The largest probability of a state path, and that path."""
         w, dt, de = self.weights(system, values)
@@ -128,9 +133,52 @@ class Chain:
         return next((i for i, alpha in enumerate(alphas) if all(a == 0 for a in alpha)), None)
 
 
-Sentence = Forest | Chain
+class Choice:
+    """The components that a mixture's point can come from: trees with one choice and one leaf."""
+
+    def __init__(self, model: Mixture, x: Any) -> None:
+        events = model.q.events
+        self.k = len(events.rows) - 1
+        self.used = np.concatenate([np.arange(self.k), events.offsets[1:-1] + events.rows[0][x]])
+        self.size = Size(self.k, 2, math.log10(self.k))
+
+    def _joint(self, values: Array) -> Array:
+        """w_k · f_k(x) for each component k."""
+        return np.asarray(values[: self.k] * values[self.used[self.k :]])
+
+    def likelihood(self, system: System, values: Array) -> Any:
+        """p(x)."""
+        return system.tidy(self._joint(values).sum())
+
+    def shares(self, system: System, values: Array) -> tuple[Any, Array]:
+        """The responsibilities' denominator, and their numerators as one row."""
+        joint = self._joint(values)
+        return system.tidy(joint.sum()), joint[None]
+
+    def uses(self, system: System, values: Array) -> tuple[Any, Array, Any]:
+        """p(x), and χ_x at the `used` positions as numerators and their denominator."""
+        p, (joint,) = self.shares(system, values)
+        return p, np.concatenate([joint, joint]), p
+
+    def best(self, system: System, values: Array) -> tuple[Any, Any]:
+        """The largest w_k · f_k(x), and its k."""
+        joint = self._joint(values)
+        k = max(range(self.k), key=lambda k: system.key(joint[k]))
+        return joint[k], k
+
+    def stuck(self, system: System, values: Array) -> int | None:
+        """A point has no positions."""
+        return None
+
+
+Sentence = Forest | Chain | Choice
 
 
 def sentence(model: Model, x: Any) -> Sentence:
-    """Forward-backward serves an HMM's sentence that has a word, and inside-outside all else."""
+    """Forward-backward serves an HMM's sentence that has a word, and inside-outside all else.
+
+    A model with distributions must be a table first: see `densities`.
+    """
+    if isinstance(model, Mixture):
+        return Choice(model, x)
     return Chain(model, x) if isinstance(model, HMM) and words_of(x) else Forest(model, model.H(x))

@@ -7,14 +7,15 @@ import numpy as np
 
 from emverify.formal import hmm as recurrences
 from emverify.formal import inside_outside
-from emverify.formal.models import HMM, Corpus, Model, Trellis
+from emverify.formal.densities import tabulated, tabulated_for
+from emverify.formal.models import HMM, Corpus, Mixture, Model, Trellis
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import Array, objects
 from emverify.formal.models.views import ByState
 from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
-from emverify.formal.sentences import Chain, Forest
+from emverify.formal.sentences import Chain, Choice, Forest
 from emverify.formal.verbs import chi
 
 
@@ -41,22 +42,27 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
 
 
 @overload
+def posteriors(hmm: Mixture, sentence: object) -> Trellis: ...
+@overload
 def posteriors(hmm: HMM, sentence: Corpus) -> list[Trellis]: ...  # type: ignore[overload-overlap]
 @overload
 def posteriors(hmm: HMM, sentence: object) -> Trellis: ...
-def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
+def posteriors(hmm: HMM | Mixture, sentence: object) -> Trellis | list[Trellis]:
     """`table[i, q]` = p(state q at word i | x) = forward · backward / p(x).
 
-    A `Corpus` gets a list, with a table for each sentence.
+    A `Corpus` gets a list, with a table for each sentence. For a mixture and its points,
+    `table[i, k]` is the responsibility of component k for point i.
     """
+    if isinstance(hmm, Mixture):
+        return _responsibilities(hmm, sentence)
     if isinstance(sentence, Corpus):
         return [posteriors(hmm, x) for x in sentence]
 
     def rows(system: System, x: Chain, values: Array) -> Any:
-        p, found = recurrences.uses(system, x.weights(system, values)[0], x.words)
+        p, shares = x.shares(system, values)
         if p == 0:
-            raise hmm.impossible(Corpus([sentence]), 0, x.stuck(system, values))
-        return ((gamma, p) for gamma in found.emit.T)
+            raise hmm.impossible(hmm.observation(sentence), 0, x.stuck(system, values))
+        return ((gamma, p) for gamma in shares)
 
     table = _trellis(rows, hmm, sentence)
     if not table:
@@ -64,10 +70,28 @@ def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
     return table
 
 
+def _responsibilities(mixture: Mixture, points: Any) -> Trellis:
+    corpus = mixture.read(points) if isinstance(points, Corpus) else mixture.observation(points)
+    table = tabulated(mixture, corpus)
+    choices = [Choice(table, x) for x in corpus]
+
+    def compute(system: System, values: Array) -> Array:
+        entries = []
+        for k, x in enumerate(choices):
+            p, (joint,) = x.shares(system, values)
+            if p == 0:
+                raise mixture.impossible(corpus, k)
+            entries += [system.result(system.divide(share, p)) for share in joint]
+        return objects(entries).reshape(-1, len(mixture.components))
+
+    return Trellis(mixture.distributions, exactly(compute, table, choices))
+
+
 def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: Any) -> Trellis:
     """`rows` gives numerators and their denominator for each word."""
     if not isinstance(hmm, HMM):
         raise TypeError(f"this needs an HMM, not a {type(hmm).__name__}: use inside and outside")
+    hmm, sentence = tabulated_for(hmm, sentence)
     x = Chain(hmm, one_sentence(hmm, sentence).sentences[0])
 
     def compute(system: System, values: Array) -> Array:
@@ -94,7 +118,7 @@ def outside(model: Model, sentence: Any) -> ByState:
 def _by_state(
     weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any
 ) -> dict[Any, Any]:
-    x = Forest(*hidden_in(model, sentence))
+    x = Forest(*hidden_in(*tabulated_for(model, sentence)))
 
     def compute(system: System, values: Array) -> dict[Any, Any]:
         found = weights(system, x.grammar, x.weights(system, values))

@@ -6,10 +6,10 @@ from typing import Any, TypeVar, overload
 import numpy as np
 import sympy
 
-from emverify.formal import em, limits
-from emverify.formal.models import HMM, Best, Corpus, Model, Table
+from emverify.formal import densities, em, limits
+from emverify.formal.models import HMM, Best, Corpus, Mixture, Model, Table
 from emverify.formal.models.misreads import check_sentences, one_sentence
-from emverify.formal.models.model import check_model
+from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.table import Array, objects
 from emverify.formal.numbers.expressions import unexpanded
 from emverify.formal.numbers.system import System
@@ -26,7 +26,7 @@ def likelihood(model: Model, sentence: Any) -> Any:
     For a `Corpus` it is p(c) = Π_x p(x)^c(x).
     """
     if not isinstance(sentence, Corpus):
-        return _likelihoods(model, one_sentence(model, sentence))[0]
+        return sympy.Mul(*_likelihoods(model, one_sentence(model, sentence)))
     check_sentences(model, sentence)
     weights = unexpanded.array(objects(sentence.weights))
     return sympy.Mul(*map(sympy.Pow, _likelihoods(model, sentence), weights))
@@ -34,7 +34,7 @@ def likelihood(model: Model, sentence: Any) -> Any:
 
 def log_likelihood(model: Model, corpus: Any) -> Any:
     """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
-    corpus = Corpus.of(corpus)
+    corpus = read_corpus_for(model, corpus)
     ps = _likelihoods(model, corpus)
     if any(p == 0 for p in ps):
         check_sentences(model, corpus)
@@ -55,16 +55,32 @@ def expected_counts(model: Model, corpus: Any) -> Table:
     return Table(model.q.events, _results(system, counts))
 
 
-def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
+def em_step(
+    model: M,
+    corpus: Any,
+    *,
+    fixed: Iterable[Any] = (),
+    prior: Any = None,
+    reg_covar: Any = 0,
+    min_covar: Any = 0,
+) -> M:
     """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the rows in `fixed`.
 
     `fixed` lists parts, such as "emit", or conditions. `prior` is one pseudo-count for every
-    event, or a mapping from part, condition or event to pseudo-count.
+    event, or a mapping from part, condition or event to pseudo-count. A distribution gets its
+    weighted maximum-likelihood estimate; `reg_covar` is added to a Gaussian's variances, and then
+    `min_covar` is a floor under them.
     """
-    model, corpus, sentences = _prepared(model, corpus, prior)
+    corpus = read_corpus_for(model, corpus)
+    model = model.covering(corpus, prior)
+    table, corpus, sentences = _prepared(model, corpus)
     fixed = model.conditions(fixed)
     pseudo = objects(np.ravel(np.array(model.pseudo_counts(prior), dtype=object)))
-    system, counts = _counts(model, corpus, sentences, also=pseudo)
+    system, counts = _counts(table, corpus, sentences, also=pseudo)
+    if model.distributions or reg_covar != 0 or min_covar != 0:
+        given = (fixed, prior, reg_covar, min_covar)
+        model = densities.exact_step(model, corpus, _results(system, counts), *given)
+    counts = counts[: len(model.q)]
     if prior is not None:
         counts = counts + system.array(pseudo)
     new = em.m_step(system, model.q.events, np.full(len(counts), None), counts, fixed)
@@ -81,26 +97,36 @@ def viterbi(model: Model, sentence: object) -> Best: ...
 def viterbi(model: Model, sentence: object) -> Best | list[Best]:
     """A most probable path or tree of the sentence, and the logarithm of its probability.
 
-    A `Corpus` gets a list, with one for each sentence.
+    A `Corpus` gets a list, with one for each sentence. For a mixture and its points, `hidden` is a
+    tuple with the most probable component of each.
     """
     if isinstance(sentence, Corpus):
         return [viterbi(model, x) for x in sentence]
-    model, corpus, (x,) = _prepared(model, one_sentence(model, sentence))
+    model, corpus, sentences = _prepared(model, one_sentence(model, sentence))
 
-    def compute(system: System, values: Array) -> Best:
-        p, hidden = x.best(system, values)
+    def best(system: System, values: Array, k: int) -> Best:
+        p, hidden = sentences[k].best(system, values)
         if p == 0:
-            raise model.impossible(corpus, 0, x.stuck(system, values))
+            raise model.impossible(corpus, k, sentences[k].stuck(system, values))
         no_words = isinstance(model, HMM) and not isinstance(hidden, tuple)
         return Best(() if no_words else hidden, sympy.log(system.result(p)))
 
-    return exactly(compute, model, [x], tables=False)
+    def compute(system: System, values: Array) -> Best:
+        found = [best(system, values, k) for k in range(len(corpus))]
+        if not isinstance(model, Mixture):
+            return found[0]
+        return Best(tuple(y.hidden for y in found), sympy.Add(*(y.log_probability for y in found)))
+
+    return exactly(compute, model, sentences, tables=False)
 
 
-def _prepared(model: M, corpus: Any, prior: Any = None) -> tuple[M, Corpus, list[Sentence]]:
-    check_model(model)
-    corpus = Corpus.of(corpus)
-    model, sentences, rules = model.covering(corpus, prior), list[Sentence](), 0
+def _prepared(model: M, corpus: Any) -> tuple[M, Corpus, list[Sentence]]:
+    corpus = read_corpus_for(model, corpus)
+    model, sentences, rules = (
+        densities.tabulated(model.covering(corpus), corpus),
+        list[Sentence](),
+        0,
+    )
     for x in corpus:
         sentences.append(found := prepare(model, x))
         rules += len(found.grammar) if isinstance(found, Forest) else 0

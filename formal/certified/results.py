@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emverify.formal import display
-from emverify.formal.models import Table
+from emverify.formal.models import Model, Table
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +48,7 @@ class Certificate(display.Displayed):
     `log_likelihoods[k]` and `parameters[k]` belong to the model after k steps; `counts[k]` and
     `gains[k]` to the step that follows. `objectives` adds the prior's Σ prior · ln q, and the
     gains are theirs. `precision` is the number of bits that the first step worked with.
+    `models[k]` is the whole model on balls, with the distributions that `parameters[k]` lacks.
     """
 
     log_likelihoods: tuple[Any, ...]
@@ -57,6 +58,7 @@ class Certificate(display.Displayed):
     counts: tuple[Table, ...]
     digits: int
     precision: int
+    models: tuple[Model, ...]
 
     def grids(self) -> list[display.Grid]:
         scores = (certain(ball, self.digits) for ball in self.log_likelihoods)

@@ -1,5 +1,11 @@
 from .bigram import Bigram as Bigram
 from .corpus import Corpus as Corpus
+from .distributions.base import Distribution as Distribution
+from .distributions.bernoulli import Bernoulli as Bernoulli
+from .distributions.gaussian import Gaussian as Gaussian
+from .distributions.mixture import Mixture as Mixture
+from .distributions.poisson import Poisson as Poisson
+from .errors import CollapseError as CollapseError
 from .errors import ImpossibleError as ImpossibleError
 from .errors import ModelError as ModelError
 from .errors import TooLargeError as TooLargeError

@@ -11,3 +11,7 @@ class ImpossibleError(ValueError):
 
 class TooLargeError(ValueError):
     """The request is past a stated limit. The message gives the estimate and the way forward."""
+
+
+class CollapseError(ValueError):
+    """An EM step would give a Gaussian a singular covariance."""

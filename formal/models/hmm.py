@@ -1,6 +1,6 @@
 """Hidden Markov models, with an end state or open-ended."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
@@ -8,14 +8,17 @@ import numpy as np
 
 from emverify.formal import display
 from emverify.formal.models import hmm_input
-from emverify.formal.models.corpus import words_of
+from emverify.formal.models.corpus import Corpus, words_of
+from emverify.formal.models.distributions import rows as distribution_rows
+from emverify.formal.models.distributions.base import Distribution
+from emverify.formal.models.distributions.points import label_of, read_points
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events
 from emverify.formal.models.grammar import TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, show
 from emverify.formal.models.misreads import Vocabulary
 from emverify.formal.models.model import Model
-from emverify.formal.models.parts import Parts
+from emverify.formal.models.parts import Parts, conditions, joined
 from emverify.formal.models.rows import read_array
 from emverify.formal.models.table import Array, Parameters, objects
 from emverify.formal.models.trees import Tree
@@ -26,7 +29,8 @@ class HMM(Model):
     """Transitions `t[q][q']` over the states and "#", and emissions `e[q][word]`.
 
     The events are (q', (q, "T")) and (word, (q, "E")). Entries left out are 0. If no row names
-    "#" as a target, the model is open-ended.
+    "#" as a target, the model is open-ended. Each `e[q]` may be a `Distribution` instead, and a
+    sentence is then an array of points. With `tied`, such Gaussians share one covariance.
 
     >>> HMM(t={"#": {"a": 1}, "a": {"a": "2/3", "#": "1/3"}}, e={"a": {"x": 1}}).q["#", ("a", "T")]
     Fraction(1, 3)
@@ -37,16 +41,32 @@ class HMM(Model):
     word_index: Mapping[Any, int]
     has_end: bool
 
-    def __init__(self, t: Mapping[Any, Any], e: Mapping[Any, Any]) -> None:
+    def __init__(self, t: Mapping[Any, Any], e: Mapping[Any, Any], *, tied: bool = False) -> None:
         events, rows = hmm_input.from_tables(t, e, self.row_name)
         values = objects(rows[b].get(a, Fraction(0)) for a, b in events)
-        self._set(Parameters(events, values))
+        emissions = [e[q] for q in t if isinstance(e.get(q), Distribution)]
+        self._set(Parameters(events, values), emissions, tied)._checked()
 
-    def _set(self, q: Parameters) -> Self:
-        states = tuple(state for state, kind in q.events.rows if kind == "E")
-        index, has_end = q.events.rows[states[0], "E"], BOUNDARY in q.events.rows[states[0], "T"]
+    def _set(
+        self, q: Parameters, emissions: Sequence[Distribution] = (), tied: bool = False
+    ) -> Self:
+        states = tuple(state for state, kind in q.events.rows if kind == "T")[1:]
+        index = q.events.rows.get((states[0], "E"), {})
+        has_end = BOUNDARY in q.events.rows[states[0], "T"]
+        rows = {(state, "E"): row for state, row in zip(states, emissions, strict=False)}
         vars(self).update(q=q, states=states, words=tuple(index), word_index=index, has_end=has_end)
+        vars(self).update(distributions=rows, tied=bool(tied))
         return self
+
+    def _checked(self) -> Self:
+        if self.distributions:
+            distribution_rows.check_alike(self)
+        elif self.tied:
+            raise ModelError("tied=True needs Gaussian emissions")
+        return self
+
+    def with_table(self, q: Parameters) -> Self:
+        return super().with_table(q)._set(q)
 
     @classmethod
     def from_arrays(
@@ -59,14 +79,17 @@ class HMM(Model):
         *,
         states: Any = None,
         words: Any = None,
+        tied: bool = False,
     ) -> Self:
         """Rows are conditions, and `trans[i].sum() + end[i] == 1`. `empty` is t(#|#).
 
-        States and words are numbered from 0 unless `states` and `words` name them.
+        States and words are numbered from 0 unless `states` and `words` name them. `emit` may be
+        a list with a distribution for each state.
         """
         events, values = hmm_input.from_arrays(start, trans, emit, end, empty, states, words)
         with hmm_input.array_hints(trans, emit, end, empty):
-            return cls.__new__(cls)._set(read_array(events, values, hmm_input.array_row_name))
+            q = read_array(events, values, hmm_input.array_row_name)
+        return cls.__new__(cls)._set(q, hmm_input.distributions_among(emit), tied)._checked()
 
     @classmethod
     def random(cls, states: Any, words: Any, *, seed: Any = 0, end: bool = True) -> Self:
@@ -84,12 +107,28 @@ class HMM(Model):
 
     @property
     def parts(self) -> Parts:
-        """`trans` has the end probabilities too."""
-        return {
-            "start": [(BOUNDARY, "T")],
-            "trans": [(q, "T") for q in self.states],
-            "emit": [(q, "E") for q in self.states],
-        }
+        """`trans` has the end probabilities too. Distributions have theirs in place of `emit`."""
+        moves = {"start": [(BOUNDARY, "T")], "trans": [(q, "T") for q in self.states]}
+        return joined(moves, self.slots or {"emit": [(q, "E") for q in self.states]})
+
+    def conditions(self, names: Any) -> list[Any]:
+        parts = {"emit": list(self.distributions), **self.parts}
+        return conditions(self.q.events, parts, names, self.distributions)
+
+    @property
+    def emissions(self) -> tuple[Any, ...]:
+        """The distribution of each state; none if the emissions are a table."""
+        return tuple(self.distributions.values())
+
+    def read(self, corpus: Any) -> Corpus:
+        return (
+            read_points(self, corpus, sequences=True) if self.distributions else Corpus.of(corpus)
+        )
+
+    def observation(self, x: Any) -> Corpus:
+        if self.distributions and np.isscalar(x):
+            raise ValueError(f"a sequence is a list or an array of points: write [{x!r}]")
+        return self.read([x])
 
     @property
     def t(self) -> Conditional:
@@ -97,8 +136,13 @@ class HMM(Model):
         return Conditional("t", self.q, {q: (q, "T") for q in (BOUNDARY, *self.states)})
 
     @property
-    def e(self) -> Conditional:
+    def e(self) -> Mapping[Any, Any]:
         """The emissions, as the constructor takes them: `hmm.e[q][word]` is e(word|q)."""
+        if self.distributions:
+            return dict(zip(self.states, self.emissions, strict=True))
+        return self._emission_table()
+
+    def _emission_table(self) -> Conditional:
         return Conditional("e", self.q, {q: (q, "E") for q in self.states})
 
     def split(self, flat: Array) -> tuple[Array, Array, Array, Array | None, Array]:
@@ -112,28 +156,31 @@ class HMM(Model):
         end = moves[:, n] if self.has_end else None
         return flat[:n], moves[:, :n], emit, end, flat[n : offsets[1]]
 
-    def to_arrays(self) -> tuple[Array, ...]:
+    def to_arrays(self) -> tuple[Any, ...]:
         """The arguments of `from_arrays`, as fresh float arrays: start, trans and emit.
 
         `end` follows if the model has one, and then `empty` if t(#|#) is positive.
         """
         *parts, empty = self.split(self.q.floats)
+        if self.distributions:
+            parts[2] = list(self.emissions)  # type: ignore[call-overload]
         if empty.any():
             parts.append(empty.reshape(()))
         return tuple(part.copy() for part in parts if part is not None)
 
     def vocabulary(self) -> Vocabulary | None:
-        return self.q.events.prepared(_vocabulary)
+        return None if self.distributions else self.q.events.prepared(_vocabulary)
 
     def H(self, x: Any) -> TreeGrammar:
         """Like K, but a state (T,q,i) or (E,q,i) also holds the position i of the next word."""
-        words = words_of(x)
+        words = label_of(x) if self.distributions else words_of(x)
         check_size(len(words) * len(self.states) ** 2)
 
         def expand(state: Any) -> Iterator[Any]:
             kind, q, i = state
             if kind == "E":
-                yield from [((words[i], (q, "E")), ())] if words[i] in self.word_index else []
+                if self.distributions or words[i] in self.word_index:
+                    yield (words[i], (q, "E")), ()
             elif i == len(words):
                 yield from self._stops(q)
             else:
@@ -144,6 +191,8 @@ class HMM(Model):
     @property
     def K(self) -> TreeGrammar:
         """(T,q) → (q',(q,T))((E,q'), (T,q')), (T,q) → (#,(q,T)) and (E,q) → (word,(q,E))."""
+        if self.distributions:
+            raise distribution_rows.endless()
 
         def expand(state: Any) -> Iterator[Any]:
             kind, q = state
@@ -171,10 +220,18 @@ class HMM(Model):
         return tuple(word for word, (_, kind) in tree.events if kind == "E")
 
     def length(self, x: Any) -> int:
-        return len(x if isinstance(x, np.ndarray) else words_of(x)) + self.has_end
+        return (
+            len(x if isinstance(x, np.ndarray) or self.distributions else words_of(x))
+            + self.has_end
+        )
 
     def row_name(self, b: Any) -> str:
+        if b in self.distributions:
+            return f"state {show(b[0])}"
         return f"row {show(b[0])} of {b[1].lower()}"
+
+    def row_label(self, b: Any) -> str:
+        return show(b[0])
 
     def event_name(self, event: Event) -> str:
         a, (q, kind) = event
@@ -185,6 +242,9 @@ class HMM(Model):
         if position is None or position >= len(words):
             last = f"after its last word, {words[-1]!r}" if words else "before it has a word"
             return f"no state path can end {last}"
+        if self.distributions or self.holds_densities:
+            row = f"row {position + 1} (index {position})"
+            return f"no state path can produce {row}, {words[position]}"
         known = words[position] in self.word_index
         cause = "no state path can produce" if known else "the vocabulary does not have"
         return f"{cause} word {position + 1}, {words[position]!r}"
@@ -193,7 +253,8 @@ class HMM(Model):
         return self.has_end
 
     def grids(self) -> list[display.Grid]:
-        return self.t.grids() + self.e.grids()
+        others = distribution_rows.grids("state", self)
+        return self.t.grids() + (others or self._emission_table().grids())
 
 
 def _vocabulary(events: Events) -> Vocabulary:

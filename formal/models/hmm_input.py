@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from emverify.formal.models.distributions.base import Distribution
+from emverify.formal.models.distributions.rows import read_rows
 from emverify.formal.models.errors import ModelError, TooLargeError
 from emverify.formal.models.events import Events, numbering
 from emverify.formal.models.labels import BOUNDARY, show
@@ -18,25 +20,31 @@ MAX_PARAMETERS = 500_000_000
 
 
 def layout(states: Any, words: Any, *, end: bool, empty: bool) -> Events:
-    """The start row, then a row of transitions and, last, a row of emissions for each state."""
-    states, words = _sized(states), _sized(words)
-    numbered = isinstance(states, range) and isinstance(words, range) and len(words) <= 2**17
+    """The start row, then a row of transitions and, last, a row of emissions for each state.
+
+    There are no such last rows if `words` is None.
+    """
+    states, words = _sized(states), None if words is None else _sized(words)
+    few = words is None or (isinstance(words, range) and len(words) <= 2**17)
+    numbered = isinstance(states, range) and few
     return (_shared_layout if numbered else _layout)(states, words, end, empty)
 
 
 def _layout(states: Any, words: Any, end: bool, empty: bool) -> Events:
-    if len(states) * (len(states) + len(words)) > MAX_PARAMETERS:
+    if len(states) * (len(states) + len(words or ())) > MAX_PARAMETERS:
         raise TooLargeError(
-            f"{len(states):,} states and {len(words):,} words make over {MAX_PARAMETERS:,}"
+            f"{len(states):,} states and {len(words or ()):,} words make over {MAX_PARAMETERS:,}"
             " parameters: use fewer"
         )
-    sources, emitted = _distinct("state", states), _distinct("word", words)
+    sources = _distinct("state", states)
     if BOUNDARY in sources:
         raise ModelError('"#" is the sentence boundary, so it cannot be a state')
     closed = sources | {BOUNDARY: len(sources)}
     rows = {(BOUNDARY, "T"): closed if empty else sources}
     rows |= {(q, "T"): closed if end else sources for q in sources}
-    return Events(rows | {(q, "E"): emitted for q in sources})
+    if words is not None:
+        rows |= dict.fromkeys(((q, "E") for q in sources), _distinct("word", words))
+    return Events(rows)
 
 
 _shared_layout = lru_cache(maxsize=8)(_layout)
@@ -70,13 +78,21 @@ def from_tables(t: Any, e: Any, name: Callable[[Any], str]) -> tuple[Events, dic
             turned = all(isinstance(r, Mapping) and set(r) <= set(states) for r in e.values())
             hint = ": e looks transposed (write e[state][word])" if turned and e else ""
             raise ModelError(f"the state {show(q)} needs a row in both t and e{hint}")
-    rows = _read("T", t, name) | _read("E", e, name)
+    table = {} if distributions_among(list(e.values())) else e
+    rows = _read("T", t, name) | _read("E", table, name)
     for q, row in t.items():
         if strange := [r for r in row if r not in t]:
             raise ModelError(f"{name((q, 'T'))} leads to {show(strange[0])}, which has no row")
-    words = numbering(word for row in e.values() for word in row)
+    words = numbering(word for row in e.values() for word in row) if table is e else None
     end = any(BOUNDARY in row for row in t.values())
     return layout(states, words, end=end, empty=BOUNDARY in t[BOUNDARY]), rows
+
+
+def distributions_among(emit: Any) -> list[Distribution]:
+    """The emissions, if they are distributions and not the rows of a table."""
+    listed = isinstance(emit, list | tuple) or getattr(emit, "dtype", None) == np.dtype(object)
+    rows = emit if listed else [emit]
+    return read_rows("emit", emit) if any(isinstance(row, Distribution) for row in rows) else []
 
 
 def _read(kind: str, table: Mapping[Any, Any], name: Callable[[Any], str]) -> dict[Any, Any]:
@@ -106,24 +122,29 @@ def _transposed(matrix: Any, end: Any = 0) -> bool:
 def from_arrays(
     start: Any, trans: Any, emit: Any, end: Any, empty: Any, states: Any, words: Any
 ) -> tuple[Events, Array]:
-    """The events of arrays whose shapes fit, and their values in one flat array."""
-    start, trans, emit = as_array("start", start), as_array("trans", trans), as_array("emit", emit)
+    """The events of arrays whose shapes fit, and their values. Distributions have neither."""
+    others = distributions_among(emit)
+    start, trans = as_array("start", start), as_array("trans", trans)
+    emit = np.empty((len(others), 0)) if others else as_array("emit", emit)
     if start.ndim != 1:
         raise ModelError(f"start has the shape {start.shape}, but must be a vector")
     n = len(start)
     _expect("trans", trans, (n, n))
+    if others and (len(others) != n or words is not None):
+        raise ModelError(f"start asks for {n} distributions in emit, and they take no `words`")
     _expect("emit", emit, (n, emit.shape[1] if emit.ndim == 2 else "words"))
+    moves = trans
     if end is not None:
-        trans = np.column_stack([trans, _expect("end", as_array("end", end), (n,))])
+        moves = np.column_stack([trans, _expect("end", as_array("end", end), (n,))])
     if empty is not None:
         if end is None:
             raise ModelError("an open-ended model has no t(#|#): give `end` too")
         start = np.concatenate([start, as_array("empty", empty).reshape(1)])
     states, words = n if states is None else states, emit.shape[1] if words is None else words
-    events = layout(states, words, end=end is not None, empty=empty is not None)
-    if (len(events.rows) // 2, events.sizes[-1]) != emit.shape:
+    events = layout(states, None if others else words, end=end is not None, empty=empty is not None)
+    if len(events) != start.size + moves.size + emit.size or events.sizes[0] != len(start):
         raise ModelError(f"emit has the shape {emit.shape}, which `states` and `words` must match")
-    return events, np.concatenate([start, trans.ravel(), emit.ravel()])
+    return events, np.concatenate([start, moves.ravel(), emit.ravel()])
 
 
 def _expect(name: str, array: Array, shape: tuple[Any, ...]) -> Array:

@@ -30,13 +30,14 @@ class HasVocabulary(Protocol):
     """A model. Its vocabulary is None if its observations need not be sequences of words."""
 
     def vocabulary(self) -> Vocabulary | None: ...
+    def observation(self, x: object) -> Corpus: ...
 
 
 def one_sentence(model: HasVocabulary, sentence: object) -> Corpus:
     """The argument of a verb that takes one sentence, as a corpus of its own."""
     if isinstance(sentence, Corpus):
         raise ValueError(f"this takes one sentence, not a {sentence!r}: call it on each of them")
-    corpus = Corpus([sentence])
+    corpus = model.observation(sentence) if hasattr(model, "observation") else Corpus([sentence])
     check_sentences(model, corpus)
     return corpus
 

@@ -9,8 +9,11 @@ import numpy as np
 from emverify.formal import display
 from emverify.formal.models import parts as part_names
 from emverify.formal.models.corpus import Corpus
+from emverify.formal.models.distributions import rows as distribution_rows
+from emverify.formal.models.distributions.base import Distribution
+from emverify.formal.models.distributions.points import label_of
 from emverify.formal.models.errors import ImpossibleError, ModelError
-from emverify.formal.models.events import Event, Frozen
+from emverify.formal.models.events import Event, Events, Frozen
 from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
 from emverify.formal.models.labels import show
 from emverify.formal.models.misreads import Vocabulary, one_sentence
@@ -25,7 +28,8 @@ class Model(Frozen, display.Displayed):
 
     `H` gets each observation as the corpus holds it, a list as a tuple. Optional are the grammar
     `K` of all trees, the yield `pi1(tree)`, `length(x)`, the events that perplexity counts, and
-    `parts`, names for groups of conditions that `fixed=` and `prior=` then take.
+    `parts`, names for groups of conditions that `fixed=` and `prior=` then take. A row may also be
+    a `Distribution`, whose events are (point, b). Such rows are in `distributions`, not in `q`.
 
     >>> toss = lambda x: TreeGrammar("s", [("s", (x, "coin"))])
     >>> Model({"coin": {"heads": "p", "tails": "1 - p"}}, toss).q["tails", "coin"]
@@ -33,6 +37,9 @@ class Model(Frozen, display.Displayed):
     """
 
     q: Parameters
+    distributions: Mapping[Any, Distribution] = {}
+    tied = False  # whether the distributions are Gaussians that share one covariance
+    holds_densities = False  # whether q is a table made from distributions, by `with_table`
     _own: dict[str, Any]
 
     def __init__(
@@ -45,19 +52,41 @@ class Model(Frozen, display.Displayed):
         length: Callable[[Any], int] | None = None,
         parts: Mapping[str, Iterable[Any]] | None = None,
     ) -> None:
-        table = read_table(by_condition(q), self.row_name)
-        named = part_names.read_parts(table.events, parts or {})
+        rows = by_condition(q)
+        others = {b: row for b, row in rows.items() if isinstance(row, Distribution)}
+        tables = {b: row for b, row in rows.items() if b not in others}
+        empty = Parameters(Events({}), objects([]))
+        table = empty if others and not tables else read_table(tables, self.row_name)
+        named = part_names.read_parts(table.events, parts or {}, others)
         own = {"H": H, "K": K, "pi1": pi1, "length": length, "parts": named}
-        vars(self).update(q=table, _own=own)
+        vars(self).update(q=table, distributions=others, _own=own)
 
     @property
     def parts(self) -> part_names.Parts:
-        """The name of each group of rows, with their conditions. Each row is in one part."""
-        return self._own["parts"]  # type: ignore[no-any-return]
+        """The name of each group of rows, with their conditions. Each row of q is in one part.
+
+        The parameters of distributions make parts too, such as `means`: see `slots`.
+        """
+        return part_names.joined(self._own["parts"], self.slots)
+
+    @property
+    def slots(self) -> dict[str, list[tuple[Any, str]]]:
+        """The parts of the distributions. Each holds a pair (b, part) for each row that has it."""
+        return self.prepared(distribution_rows.slots)
 
     def conditions(self, names: Any) -> list[Any]:
         """The conditions that `fixed=names` stands for: parts, conditions, or one of either."""
-        return part_names.conditions(self.q.events, self.parts, names)
+        return part_names.conditions(self.q.events, self.parts, names, self.distributions)
+
+    def read(self, corpus: Any) -> Corpus:
+        """What a verb is given as its corpus, in the form that this model works on."""
+        if not self.distributions or isinstance(corpus, Corpus | Mapping):
+            return Corpus.of(corpus)
+        return Corpus(map(label_of, Corpus(corpus)))
+
+    def observation(self, x: Any) -> Corpus:
+        """Likewise for a verb that takes one observation."""
+        return self.read([x])
 
     def _given(self, name: str) -> Any:
         if self._own[name] is None:
@@ -69,8 +98,9 @@ class Model(Frozen, display.Displayed):
         grammar = self._given("H")(x)
         if not isinstance(grammar, TreeGrammar):
             raise ModelError(f"H(x) must return a TreeGrammar, not a {type(grammar).__name__}")
+        tables, others = self.q.events.rows, self.distributions
         for rule in grammar.rules:
-            if rule.event is not None and rule.event[1] not in self.q.events.rows:
+            if rule.event and rule.event[1] not in tables and rule.event[1] not in others:
                 raise ModelError(f"in the rule {rule}, q has no condition {show(rule.event[1])}")
         return grammar
 
@@ -103,7 +133,8 @@ class Model(Frozen, display.Displayed):
         """The same model as a plain `Model`, which the verbs treat by inside-outside on H(x)."""
         own: dict[str, Any] = {"H": self.H, "K": None, "pi1": self.pi1, "length": self.length}
         own["parts"] = self.parts
-        return Model.__new__(Model)._with(q=self.q, _own=own)
+        rows = {"q": self.q, "distributions": self.distributions, "tied": self.tied}
+        return Model.__new__(Model)._with(**rows, _own=own)
 
     def covering(self, corpus: Corpus, prior: Any = None) -> Self:
         """An equal model whose table lists each possible event of `corpus`, and of `prior`."""
@@ -115,6 +146,8 @@ class Model(Frozen, display.Displayed):
 
     def finite_trees(self) -> tuple[Self, TreeGrammar]:
         """An equal model whose table lists all events, and K without its impossible rules."""
+        if self.distributions:
+            raise distribution_rows.endless()
         K = self.K
         model = self.listing(rule.event for rule in K.rules)
         return model, K.trimmed(lambda event: model.q[event] != 0)
@@ -122,6 +155,19 @@ class Model(Frozen, display.Displayed):
     def with_values(self, values: Array) -> Self:
         """The same model with other parameters, in the order of `q.events`. They are trusted."""
         return self._with(q=type(self.q)(self.q.events, values))
+
+    def with_distributions(self, rows: Iterable[Distribution]) -> Self:
+        """The same model with other distributions, in the same order. They are trusted."""
+        return self._with(distributions=dict(zip(self.distributions, rows, strict=True)))
+
+    def with_table(self, q: Parameters) -> Self:
+        """The model whose distributions are rows of `q` too, which list some points' densities."""
+        return self._with(q=q, distributions={}, tied=False, holds_densities=True)
+
+    @property
+    def symbols(self) -> frozenset[Any]:
+        """The free symbols of all the parameters."""
+        return self.q.symbols.union(*(row.symbols for row in self.distributions.values()))
 
     def _with(self, **fields: Any) -> Self:
         other = object.__new__(type(self))
@@ -132,12 +178,17 @@ class Model(Frozen, display.Displayed):
         """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
         from emverify.formal.models.symbols import replacements
 
-        new = replacements(self.q.symbols, values)
+        new = replacements(self.symbols, values)
+        return self.substituted(new, rounded=any(map(is_rounded, values.values())))
+
+    def substituted(self, new: Mapping[Any, Any], *, rounded: bool = False) -> Self:
+        """`subs`, with exact values. `rounded` ones may leave a row's sum slightly off 1."""
+        others = [row.substituted(new, rounded=rounded) for row in self.distributions.values()]
         entries = objects(p.xreplace(new) if is_sympy(p) else p for p in self.q.exact)
-        rounded = any(map(is_rounded, values.values()))
         rows = map(Table(self.q.events, entries).row, self.q.events.rows)
         named = zip(map(self.row_name, self.q.events.rows), rows, strict=True)
-        return self.with_values(objects(p for x in named for p in read_row(*x, rounded=rounded)))
+        values = objects(p for x in named for p in read_row(*x, rounded=rounded))
+        return self.with_values(values).with_distributions(others)
 
     def free(self, *, simplex: bool = False) -> Self:
         """The same model with a symbol for each parameter.
@@ -151,7 +202,7 @@ class Model(Frozen, display.Displayed):
             for b in self.q.events.rows:
                 row = values[self.q.events.span(b)]
                 row[-1] = Fraction(1) - sum(row[:-1])
-        return self.with_values(values)
+        return distribution_rows.symbolised(self.with_values(values), self.row_label)
 
     def pseudo_counts(self, prior: Any) -> Any:
         """Exact pseudo-counts: one number for every event, or an array from a mapping of them."""
@@ -159,7 +210,8 @@ class Model(Frozen, display.Displayed):
             if not isinstance(prior, Mapping):
                 return exact(0 if prior is None else prior)
             counts = np.full(len(self.q), Fraction(0), dtype=object)
-            for event, count in part_names.pseudo_counts(self.q.events, self.parts, prior):
+            events, parts = self.q.events, self.parts
+            for event, count in part_names.pseudo_counts(events, parts, prior, self.slots):
                 counts[self.q.events.position(event)] = exact(count)
         except ModelError as error:
             raise ModelError(f"prior: {error}") from None
@@ -168,6 +220,10 @@ class Model(Frozen, display.Displayed):
     def row_name(self, b: Any) -> str:
         """How an error names the row of condition b."""
         return f"row {show(b)} of q"
+
+    def row_label(self, b: Any) -> str:
+        """How a table or a symbol names the distribution of condition b."""
+        return show(b)
 
     def event_name(self, event: Event) -> str:
         """The name of an event's symbol."""
@@ -188,13 +244,15 @@ class Model(Frozen, display.Displayed):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model) or type(other) is not type(self):
             return NotImplemented
-        return bool(self._structure() == other._structure() and self.q == other.q)
+        alike = self._structure() == other._structure() and self.tied == other.tied
+        return bool(alike and self.q == other.q and self.distributions == other.distributions)
 
     def __hash__(self) -> int:
         return hash(frozenset(self.q.events.rows))
 
     def grids(self) -> list[display.Grid]:
-        return self.q.grids()
+        tables = self.q.grids() if len(self.q) else []
+        return tables + distribution_rows.grids("b", self)
 
 
 def check_model(model: Any) -> None:
@@ -203,12 +261,25 @@ def check_model(model: Any) -> None:
         raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
 
 
+def read_corpus_for(model: Any, corpus: Any) -> Corpus:
+    """The first two arguments of a verb, checked."""
+    check_model(model)
+    return model.read(corpus)  # type: ignore[no-any-return]
+
+
 def hidden_in(model: Model, sentence: Any) -> tuple[Model, TreeGrammar]:
     """An equal model whose table lists the sentence's events, and H(x)."""
     check_model(model)
     corpus = one_sentence(model, sentence)
     model = model.covering(corpus)
-    return model, model.H(corpus.sentences[0])
+    return model, model.H(only(corpus))
+
+
+def only(corpus: Corpus) -> Any:
+    """The one observation that a verb was given. A mixture may have read several."""
+    if len(corpus) != 1:
+        raise ValueError(f"this takes one point, not {len(corpus):,}")
+    return corpus.sentences[0]
 
 
 def by_event(table: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -224,7 +295,10 @@ def by_condition(q: Mapping[Any, Any]) -> Mapping[Any, Mapping[Any, Any]]:
     """`{b: {a: p}}`, from that or from `{(a, b): p}`."""
     if not isinstance(q, Mapping):
         raise ModelError(f"q must be a table {{b: {{a: probability}}}}, not a {type(q).__name__}")
-    flat = all(isinstance(e, tuple) and len(e) == 2 and not isinstance(q[e], Mapping) for e in q)
+    flat = all(
+        isinstance(e, tuple) and len(e) == 2 and not isinstance(q[e], Mapping | Distribution)
+        for e in q
+    )
     if not flat:
         return q
     rows: dict[Any, dict[Any, Any]] = {}

@@ -8,6 +8,7 @@ from emverify.formal.models.errors import ModelError, TooLargeError
 from emverify.formal.models.table import Array, objects
 from emverify.formal.numbers import roots
 from emverify.formal.numbers.algebraic import Algebraic, is_algebraic
+from emverify.formal.numbers.approximation import approximate
 from emverify.formal.numbers.system import System
 
 MAX_OPERATIONS = 3000  # in one expression
@@ -60,6 +61,26 @@ class Expressions(Unexpanded):
         return roots.least_root(self, equations, _root)
 
 
+class Transcendental(Expressions):
+    """Sums and ratios of densities. A sum has a term for each hidden tree, and nothing cancels."""
+
+    def tidy(self, x: Any) -> Any:
+        return sympy.expand_mul(self.number(x), deep=False)
+
+    def divide(self, x: Any, y: Any) -> Any:
+        return self.tidy(x) / y
+
+    def result(self, x: Any) -> Any:
+        return self.number(x)
+
+    def sign(self, x: Any) -> int | None:
+        x = self.number(x)
+        return None if x.free_symbols else int(sympy.sign(approximate(x)))
+
+    def key(self, x: Any) -> Any:
+        return approximate(super().key(x))
+
+
 def _root(coefficients: list[Any]) -> Any:
     """The least positive root of a polynomial, or None if it has no closed form."""
     if all(map(is_algebraic, coefficients)):
@@ -72,4 +93,4 @@ def _root(coefficients: list[Any]) -> Any:
     return 2 * c / (sympy.sqrt(sympy.factor(b**2 - 4 * a * c)) - b)  # also right where a = 0
 
 
-unexpanded, expressions = Unexpanded(), Expressions()
+unexpanded, expressions, transcendental = Unexpanded(), Expressions(), Transcendental()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from emverify.formal.models import display
+from emverify.formal import display
 from emverify.formal.models.distributions.numbers import as_floats, decimals, read_parameter
 from emverify.formal.models.events import Frozen
 from emverify.formal.models.table import Array, objects
@@ -57,7 +57,7 @@ class Options(NamedTuple):
 
     def within(self, k: int, component: "Distribution") -> "Options":
         """The options for component k of a mixture that has these."""
-        prior = {part: c for part, c in self.prior.items() if part in component.arrays()}
+        prior = {part: c for part, c in self.prior.items() if part in component.part_shapes()}
         return self._replace(name=f"component {k} of {self.name}", prior=prior)
 
 
@@ -135,7 +135,7 @@ class Distribution(Frozen):
 
     def stepped(self, x: Array, r: Array, options: Options, math: Any) -> Self:
         """The M-step. With no weight and no prior, every choice is a maximiser: the old stays."""
-        if options.fixed >= self.arrays().keys() or (r.sum() == 0 and not options.prior):
+        if options.fixed >= self.part_shapes().keys() or (r.sum() == 0 and not options.prior):
             return self
         return self.updated(self.maximise(self.shaped(x), r, options, math), options)
 
@@ -160,6 +160,10 @@ class Distribution(Frozen):
         """The parameters, by the names of their parts."""
         return {self.part_names.get(name, name): p for name, p in self.parameters.items()}
 
+    def part_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The names of the parts, each with the shape of its first parameter."""
+        return {self.part_names.get(name, name): p.shape for name, p in self.parameters.items()}
+
     def converted(self, convert: Convert, *, binary: bool = False) -> Self:
         """With `convert` of each exact parameter. A float is its decimal, unless `binary`."""
         given = self.parameters.items()
@@ -171,11 +175,11 @@ class Distribution(Frozen):
             return self
         return self.prepared(_in_floats)  # type: ignore[no-any-return]
 
-    def substituted(self, values: Mapping[Any, Any], *, rounded: bool = False) -> Self:
+    def substituted(self, new: Mapping[Any, Any], *, rounded: bool = False) -> Self:
         """With these values for its symbols. `rounded` values may leave a sum slightly off 1."""
 
         def replace(array: Array) -> Array:
-            entries = (p.xreplace(values) if is_sympy(p) else p for p in array.flat)
+            entries = (p.xreplace(new) if is_sympy(p) else p for p in array.flat)
             return read_parameter(type(self).__name__, objects(entries).reshape(array.shape))
 
         other = self.converted(replace)
@@ -187,15 +191,21 @@ class Distribution(Frozen):
         from emverify.formal.models.symbols import Parameter
 
         def symbols(name: str, shape: tuple[int, ...]) -> Array:
-            places = (",".join(map(str, place)) + "|" if place else "" for place in np.ndindex(shape))
-            return objects(Parameter(f"{name}({p}{label})", real=True) for p in places).reshape(shape)
+            places = (
+                ",".join(map(str, place)) + "|" if place else "" for place in np.ndindex(shape)
+            )
+            return objects(Parameter(f"{name}({p}{label})", real=True) for p in places).reshape(
+                shape
+            )
 
         return self.with_parameters(**{n: symbols(n, p.shape) for n, p in self.parameters.items()})
 
     @property
     def symbols(self) -> frozenset[Any]:
         """The free symbols of the parameters."""
-        entries = (p for array in self.arrays().values() if array.dtype == object for p in array.flat)
+        entries = (
+            p for array in self.arrays().values() if array.dtype == object for p in array.flat
+        )
         return frozenset(s for p in entries for s in getattr(p, "free_symbols", ()))
 
     def __eq__(self, other: object) -> bool:

@@ -99,13 +99,17 @@ def pooled(rows: Sequence[Weighted], math: Algebra) -> list[Gaussian]:
         lifted = lifted if options.min_covar == 0 else math.maximum(lifted, options.min_covar)
         cov = witness = _with_variances(raw, lifted)
         if math.exact:  # closed forms hide a 0, but only which weights are 0 decides on it
-            plain = _covariance([w._replace(r=(w.r != 0).astype(object)) for w in rows], math)
-            extra = (lifted != variances).astype(object)
+            plain = _covariance([w._replace(r=_ones(w.r != 0)) for w in rows], math)
+            extra = _ones(lifted != variances)
             witness = plain + (np.diag(extra) if raw.ndim == 2 else extra)
         if math.may_vanish(math.determinant(witness) if raw.ndim == 2 else witness.prod()):
             raise collapse(rows)
         news = [new | {"cov": cov} for new in news]
     return [w.distribution.updated(new, w.options) for w, new in zip(rows, news, strict=True)]
+
+
+def _ones(where: Array) -> Array:
+    return where.astype(int).astype(object)
 
 
 def _mean(row: Weighted) -> Array:
@@ -138,7 +142,9 @@ def collapse(rows: Sequence[Weighted]) -> CollapseError:
         points = np.unique(points, axis=0) if x.dtype != object else points
         held |= dict.fromkeys(written(p if len(p) > 1 else p.reshape(())) for p in points[:5])
     shown = ", ".join([*held][:4]) + (" and others" if len(held) > 4 else "")
-    name = rows[0].options.name if len(rows) == 1 else f"{rows[0].options.name}, tied to the others,"
+    name = (
+        rows[0].options.name if len(rows) == 1 else f"{rows[0].options.name}, tied to the others,"
+    )
     return CollapseError(
         f"{name} has collapsed onto the point{'s' if len(held) > 1 else ''} {shown}: they have no"
         " spread in some direction, so its covariance is singular and the likelihood has no"

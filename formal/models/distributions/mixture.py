@@ -1,20 +1,21 @@
 """A hidden choice of one component, and a point drawn from it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models import display
+from emverify.formal import display
+from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.distributions import rows
 from emverify.formal.models.distributions.base import Convert, Distribution, Options, Weighted
-from emverify.formal.models.distributions.points import Points, label_of, read_points
+from emverify.formal.models.distributions.points import label_of, read_points
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events, numbering
 from emverify.formal.models.grammar import TreeGrammar
 from emverify.formal.models.model import Model
-from emverify.formal.models.parts import Parts
+from emverify.formal.models.parts import Parts, joined
 from emverify.formal.models.rows import as_array, read_array
 from emverify.formal.models.table import Array, Parameters
 from emverify.formal.models.trees import Tree
@@ -29,7 +30,9 @@ class Mixture(Model, Distribution):
     A mixture is a distribution too, so it can be the emission of an HMM's state.
     """
 
-    def __init__(self, weights: Any, components: Iterable[Distribution], tied: bool = False) -> None:
+    def __init__(
+        self, weights: Any, components: Iterable[Distribution], tied: bool = False
+    ) -> None:
         weights, components = as_array(WEIGHTS, weights), rows.read_rows("components", components)
         if weights.shape != (len(components),):
             raise ModelError(
@@ -56,14 +59,18 @@ class Mixture(Model, Distribution):
     # As a model.
 
     @property
-    def table_parts(self) -> Parts:
-        return {WEIGHTS: [WEIGHTS]}
+    def parts(self) -> Parts:
+        return joined({WEIGHTS: [WEIGHTS]}, self.slots)
 
-    def read(self, corpus: Any) -> Points:
-        return read_points(self, corpus, sequences=False)
+    def read(self, corpus: Any) -> Corpus:
+        return (
+            read_points(self, corpus, sequences=False) if self.distributions else Corpus.of(corpus)
+        )
 
-    def observation(self, x: Any) -> Points:
+    def observation(self, x: Any) -> Corpus:
         """One point, or several."""
+        if not self.distributions:
+            return Corpus([x])
         several = np.ndim(np.asarray(x, dtype=object) if isinstance(x, list) else x)
         return self.read(x if several > (self.dimensions > 1) else [x])
 
@@ -98,7 +105,7 @@ class Mixture(Model, Distribution):
     def grids(self) -> list[display.Grid]:
         lines = ([str(k), display.cell(w)] for k, w in enumerate(self.weights.tolist()))
         weights = display.listing(["component", "weight"], lines, len(self.weights))
-        return [weights, *rows.grids("component", self.distributions)]
+        return [weights, *rows.grids("component", self)]
 
     # As a distribution.
 
@@ -108,7 +115,10 @@ class Mixture(Model, Distribution):
 
     def joint(self, x: Array, math: Any) -> Array:
         """weights[k] · f_k(x), with a row for each component."""
-        return np.stack([c.density(c.shaped(x), math) for c in self.components]) * self.weights[:, None]
+        return (
+            np.stack([c.density(c.shaped(x), math) for c in self.components])
+            * self.weights[:, None]
+        )
 
     def density(self, x: Array, math: Any) -> Array:
         return np.asarray(self.joint(x, math).sum(axis=0))
@@ -120,7 +130,9 @@ class Mixture(Model, Distribution):
         shares = joint * (r / joint.sum(axis=0))
         counts = shares.sum(axis=1) + options.prior.get(WEIGHTS, 0)
         kept = WEIGHTS in options.fixed or counts.sum() == 0
-        inner = [Weighted(c, x, shares[k], options.within(k, c)) for k, c in enumerate(self.components)]
+        inner = [
+            Weighted(c, x, shares[k], options.within(k, c)) for k, c in enumerate(self.components)
+        ]
         new = self if kept else self.with_values(counts / counts.sum())
         return new.with_distributions(rows.maximised(inner, self.tied, math))
 
@@ -140,14 +152,15 @@ class Mixture(Model, Distribution):
     def arrays(self) -> dict[str, Array]:
         return {WEIGHTS: self.q.given, **rows.stacked(self.components)}
 
+    def part_shapes(self) -> dict[str, tuple[int, ...]]:
+        inner = {part: shape for c in self.components for part, shape in c.part_shapes().items()}
+        return {WEIGHTS: ()} | inner | {WEIGHTS: self.weights.shape}
+
     def converted(self, convert: Convert, *, binary: bool = False) -> Self:
         return rows.converted(self, convert, binary=binary)
 
     def in_floats(self) -> Self:
         return self  # `numeric` reads the floats of its table and of its components
-
-    def substituted(self, values: Mapping[Any, Any], *, rounded: bool = False) -> Self:
-        return self._substituted(values, rounded)
 
     def symbolised(self, label: str) -> Self:
         from emverify.formal.models.symbols import parameter

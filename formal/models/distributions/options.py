@@ -27,12 +27,12 @@ def options_of(
     ridge, floor = (_exact(*pair) for pair in (("reg_covar", reg_covar), ("min_covar", min_covar)))
     if ridge.ndim or floor.ndim:
         raise ModelError("reg_covar and min_covar must be single numbers")
-    if (ridge != 0 or floor != 0) and "covs" not in model.parts:
+    if (ridge != 0 or floor != 0) and "covs" not in model.slots:
         raise ModelError("reg_covar and min_covar are for Gaussians, and this model has none")
     priors = dict(_priors(model, prior))
     ridge, floor, found = convert(ridge).item(), convert(floor).item(), []
     for b, row in model.distributions.items():
-        parts = row.arrays()
+        parts = row.part_shapes()
         still = frozenset(part for part in parts if (b, part) in kept)
         free = (part for part in parts if part not in still and (b, part) in priors)
         own = {part: convert(priors[b, part]) for part in free}
@@ -49,9 +49,11 @@ def _priors(model: "Model", prior: Any) -> Iterator[tuple[tuple[Any, str], Array
             continue
         counts = _exact(f"prior for {part}", given)
         if part == "weights":
-            sizes = [len(model.distributions[b].arrays()[part]) for b, _ in slots]
+            sizes = [model.distributions[b].part_shapes()[part][0] for b, _ in slots]
             if counts.shape not in ((), (max(sizes),), (len(slots), max(sizes))):
-                raise ModelError(f"prior: weights needs one number or the shape {len(slots), max(sizes)}")
+                raise ModelError(
+                    f"prior: weights needs one number or the shape {len(slots), max(sizes)}"
+                )
             table = np.broadcast_to(counts, (len(slots), max(sizes)))
             yield from ((slot, line[:n]) for slot, line, n in zip(slots, table, sizes, strict=True))
         elif part != "probs" or counts.ndim:

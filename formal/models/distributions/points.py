@@ -67,10 +67,9 @@ def label_of(x: Any) -> Any:
 def read_points(model: Any, corpus: Any, *, sequences: bool) -> Points:
     """The checked data of a model whose distributions all see the same points."""
     rows = list(model.distributions.values())
-    if not rows or (isinstance(corpus, Points) and (corpus.offsets is not None) == sequences):
-        if rows:
-            check_points(rows, corpus.array, corpus.offsets)
-        return corpus  # type: ignore[no-any-return]
+    if isinstance(corpus, Points) and (corpus.offsets is not None) == sequences:
+        check_points(rows, corpus.array, corpus.offsets)
+        return corpus
     weights, offsets = None, None
     if isinstance(corpus, Corpus | Mapping):
         corpus = Corpus.of(corpus)

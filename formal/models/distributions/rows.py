@@ -1,15 +1,15 @@
 """What a model does with those of its rows that are distributions."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from emverify.formal.models import display
+from emverify.formal import display
 from emverify.formal.models.distributions.base import Convert, Distribution, Weighted
 from emverify.formal.models.distributions.gaussian import Gaussian, pooled
 from emverify.formal.models.errors import ModelError
-from emverify.formal.models.labels import shorten, show
+from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array
 
 if TYPE_CHECKING:
@@ -39,8 +39,21 @@ def check_alike(model: "Model") -> None:
                 f" {model.row_name(a)} has {first.dimensions}"
             )
     for b, row in model.distributions.items() if model.tied else ():
-        if not isinstance(row, Gaussian) or row.with_parameters(mean=first.arrays()["means"]) != first:
-            raise ModelError(f"tied=True needs Gaussians with one cov, but {model.row_name(b)} differs")
+        if not (
+            isinstance(row, Gaussian) and row.with_parameters(mean=first.arrays()["means"]) == first
+        ):
+            raise ModelError(
+                f"tied=True needs Gaussians with one cov, but {model.row_name(b)} differs"
+            )
+
+
+def slots(model: "Model") -> dict[str, list[tuple[Any, str]]]:
+    """For each part of the distributions, a pair (b, part) for each row b that has it."""
+    found: dict[str, list[tuple[Any, str]]] = {}
+    for b, row in model.distributions.items():
+        for part in row.part_shapes():
+            found.setdefault(part, []).append((b, part))
+    return found
 
 
 def maximised(rows: Sequence[Weighted], tied: bool, math: Any) -> list[Distribution]:
@@ -75,7 +88,9 @@ def stacked(rows: Iterable[Distribution]) -> dict[str, Array]:
         for part, array in row.arrays().items():
             parts.setdefault(part, []).append(array)
     return {
-        part: np.stack(arrays) if len({a.shape for a in arrays}) == 1 else np.fromiter(arrays, object)
+        part: np.stack(arrays)
+        if len({a.shape for a in arrays}) == 1
+        else np.fromiter(arrays, object)
         for part, arrays in parts.items()
     }
 
@@ -90,9 +105,11 @@ def drawn(rows: Sequence[Distribution], choices: Array, random: np.random.Genera
     return points
 
 
-def grids(corner: str, rows: Mapping[Any, Distribution]) -> list[display.Grid]:
+def grids(corner: str, model: "Model") -> list[display.Grid]:
     """A table of the parameters, if there are distributions."""
-    lines = [line for b, row in rows.items() for line in row.lines(show(b))]
+    lines = [
+        line for b, row in model.distributions.items() for line in row.lines(model.row_label(b))
+    ]
     head = [corner, "distribution", "parameter", "value"]
     return [display.listing(head, lines, len(lines))] if lines else []
 
