@@ -103,7 +103,7 @@ CASES = {
         HMM.from_arrays([0.5, 0.5], U, [Poisson([1, 2]), Poisson([3, 0])]),
         [[[0, 0], [2, 1]]],
     ),
-    "nested": (HMM.from_arrays([0.5, 0.5], U, NESTED), [[0, 1, 4]]),
+    "nested": (HMM.from_arrays([0.5, 0.5], U, NESTED), [[0, 4]]),
 }
 
 
