@@ -48,9 +48,11 @@ def tree(hidden: Tree | Best) -> Any:
     graph.attr("node", shape="plaintext", height="0.25", width="0.3")
     graph.attr("edge", arrowhead="none")
     waiting: list[str] = []  # the names of the nodes still to come, the next one last
-    for k, ((a, b), rank) in enumerate(hidden.nodes):
+    for k, (event, rank) in enumerate(hidden.nodes):
+        a, b = event or (None, None)
         name, syntax = waiting.pop() if waiting else "root", isinstance(hidden, ParseTree)
-        graph.node(name, _label(text(b) if syntax else f"{text(a)} | {text(b)}"))
+        title = text(b) if syntax or event is None else f"{text(a)} | {text(b)}"
+        graph.node(name, _label(title))
         below = (a or (Word("ε"),)) if syntax else (None,) * rank
         children = {f"n{k}_{i}": symbol for i, symbol in enumerate(below)}
         for child, symbol in children.items():

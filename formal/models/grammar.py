@@ -10,7 +10,7 @@ from emverify.formal import display
 from emverify.formal.models.errors import ModelError, TooLargeError
 from emverify.formal.models.events import Event, Frozen
 from emverify.formal.models.labels import shorten, show
-from emverify.formal.models.trees import Tree
+from emverify.formal.models.trees import Node, Tree
 
 MAX_RULES = 5_000_000
 MAX_SHOWN = 200
@@ -53,6 +53,8 @@ def productive(rules: Sequence[Any]) -> list[Any]:
 class TreeGrammar(Frozen, display.Displayed):
     """A start state and rules `(state, event, children)`; `children` may be left out.
 
+    The rules are a set: one that is given twice counts once.
+
     >>> TreeGrammar("s", [("s", ("a", "b"), ["s"]), ("s", ("c", "b"))])
     s → (a,b)(s)
     s → (c,b)
@@ -62,7 +64,7 @@ class TreeGrammar(Frozen, display.Displayed):
     rules: tuple[Rule, ...]
 
     def __init__(self, start: Any, rules: Iterable[Any]) -> None:
-        vars(self).update(start=start, rules=tuple(map(_rule, rules)))
+        vars(self).update(start=start, rules=_distinct(rules))
 
     @classmethod
     def unfold(cls, start: Any, expand: Callable[[Any], Iterable[Any]]) -> "TreeGrammar":
@@ -153,14 +155,19 @@ def derivation(start: Any, chosen: Mapping[Any, Rule]) -> list[Rule]:
     return rules
 
 
-def nodes_of(derivation: Sequence[Rule]) -> tuple[tuple[Event, int], ...]:
-    """The (event, rank) nodes of a derivation. A rule with no event hands its children up."""
-    nodes, widths = [], list[int]()
+def nodes_of(derivation: Sequence[Rule]) -> tuple[Node, ...]:
+    """The (event, rank) nodes of a derivation. A rule with no event hands its children up.
+
+    If several reach the top in this way, a root with the event None holds them.
+    """
+    nodes, widths = list[Node](), list[int]()
     for _, event, children in reversed(derivation):
         rank = sum(widths.pop() for _ in children)
         widths.append(rank if event is None else 1)
         if event is not None:
             nodes.append((event, rank))
+    if sum(widths) > 1:
+        nodes.append((None, sum(widths)))
     return tuple(reversed(nodes))
 
 
@@ -171,6 +178,14 @@ def check_size(rules: int) -> None:
             f"the tree grammar needs over {MAX_RULES:,} rules. Use a shorter sentence or a smaller"
             " model; `numeric.em_step` trains HMMs and PCFGs without writing H(x) out"
         )
+
+
+def _distinct(rules: Iterable[Any]) -> tuple[Rule, ...]:
+    read = list(map(_rule, rules))
+    try:
+        return tuple(dict.fromkeys(read))
+    except TypeError as error:
+        raise ModelError(f"states and events must be hashable, as tuples are ({error})") from None
 
 
 def _rule(rule: Any) -> Rule:

@@ -30,7 +30,7 @@ class Marker(Enum):
     __hash__ = object.__hash__  # Enum's own is slow, and these are keys of every row
 
 
-def show(label: Any) -> str:
+def show(label: object) -> str:
     """Write a label on one line, with no control characters. Different labels look different.
 
     >>> show(("noun", "T")), show(1), show("1"), show(Word("#"))

@@ -1,13 +1,12 @@
 """Probabilistic context-free grammars."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import filterfalse
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Self
 
 from emverify.formal import display
 from emverify.formal.models import pcfg_syntax
-from emverify.formal.models.corpus import Corpus, words_of
+from emverify.formal.models.corpus import words_of
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events
 from emverify.formal.models.grammar import Rule, TreeGrammar, nodes_of
@@ -18,7 +17,9 @@ from emverify.formal.models.parts import Parts
 from emverify.formal.models.pcfg_spans import span_grammar
 from emverify.formal.models.rows import read_table
 from emverify.formal.models.table import divided
+from emverify.formal.models.treebank import weighted_trees
 from emverify.formal.models.trees import ParseTree, Tree
+from emverify.formal.models.values import exact
 
 
 class PCFG(Model):
@@ -34,7 +35,7 @@ class PCFG(Model):
 
     start: Any
 
-    def __init__(self, rules: Mapping[Any, Any], start: Any = None) -> None:
+    def __init__(self, rules: Mapping[Any, Any], start: Hashable = None) -> None:
         if not isinstance(rules, Mapping):
             raise ModelError("rules must be a mapping; for text use PCFG.from_string")
         for rule in rules:
@@ -53,7 +54,7 @@ class PCFG(Model):
             rows[left][marked[right]] = p
         self._set(dict(rows), start, self.row_name)
 
-    def _set(self, rows: Mapping[Any, Any], start: Any, name: Any) -> Self:
+    def _set(self, rows: Mapping[Any, Any], start: Hashable, name: Callable[[Any], str]) -> Self:
         q = read_table(rows, name)
         start = next(iter(rows)) if start is None else start
         if start not in rows:
@@ -72,7 +73,7 @@ class PCFG(Model):
         return cls._from_text(pcfg_syntax.read(text, weighted=False)).free()
 
     @classmethod
-    def _from_text(cls, text: pcfg_syntax.Text) -> Self:
+    def _from_text(cls, text: pcfg_syntax.GrammarText) -> Self:
         self = cls.__new__(cls)
         return self._set(
             text.rows, text.start, lambda b: f"line {text.lines[b]}: {self.row_name(b)}"
@@ -80,21 +81,21 @@ class PCFG(Model):
 
     @classmethod
     def from_trees(cls, trees: Any) -> Self:
-        """Exact relative frequencies from bracketed trees: one text, a list, or tree → weight."""
-        trees = [trees] if isinstance(trees, str) else trees
-        corpus = Corpus(trees if isinstance(trees, Mapping) else map(str, trees))
-        counts: Any = Counter()
-        roots: dict[Any, None] = {}
-        for text, weight in zip(corpus.sentences, corpus.weights, strict=True):
-            for events in pcfg_syntax.read_trees(str(text)):
-                roots[events[0][1]] = None
-                for event in events:
-                    counts[event] += weight
+        """Exact relative frequencies from one tree, several, or a mapping from tree to weight.
+
+        A tree is text in brackets, an `nltk.Tree` or a `ParseTree`. One text may hold many.
+        """
+        counts: dict[Event, Any] = defaultdict(int)
+        roots: dict[Hashable, None] = {}
+        for events, weight in weighted_trees(trees):
+            roots[events[0][1]] = None
+            for event in events:
+                counts[event] += weight
         if len(roots) > 1:
             names = shorten(", ".join(map(show, roots)))
             raise ModelError(f"the trees have different roots ({names}): wrap each in (ROOT …)")
         rows = {
-            left: dict(zip(row, divided(list(row.values())), strict=True))
+            left: dict(zip(row, divided(list(map(exact, row.values()))), strict=True))
             for left, row in by_condition(counts).items()
         }
         self = cls.__new__(cls)
@@ -179,13 +180,15 @@ class PCFG(Model):
     def _is_mathematics(self) -> bool:
         return True
 
-    def to_string(self) -> str:
-        """The grammar in the syntax that `from_string` reads."""
-        for event in filterfalse(pcfg_syntax.can_write, self.q):
-            rule = shorten(pcfg_syntax.write_rule(event))
-            raise ModelError(f"the syntax cannot hold a label of the rule {rule}: use `save`")
-        lines = [f"{pcfg_syntax.write_rule(e)} [{p}]" for e, p in self.q.items()]
-        return "\n".join([f"%start {self.start}"] * (self.start != self.nonterminals[0]) + lines)
+    def to_string(self, *, nltk: bool = False) -> str:
+        """The grammar as `from_string` reads it, or with `nltk` as `nltk.PCFG.fromstring` does.
+
+        NLTK has no fractions or symbols, so it gets the nearest floats.
+        """
+        lines = [pcfg_syntax.write_line(event, p, nltk=nltk) for event, p in self.q.items()]
+        if self.start != self.nonterminals[0]:
+            lines.insert(0, f"%start {self.start}")
+        return "\n".join(lines)
 
 
 def _vocabulary(events: Events) -> Vocabulary:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from emverify.formal.display import cell
-from emverify.formal.models.errors import ModelError
+from emverify.formal.models.errors import ModelError, RowSumError, TooLargeError
 from emverify.formal.models.events import Events, numbering
 from emverify.formal.models.labels import show
 from emverify.formal.models.table import Array, Parameters, objects
-from emverify.formal.models.values import exact, is_rounded, is_sympy
+from emverify.formal.models.values import Exact, exact, is_rounded, is_sympy
 
 TOLERANCE = 1e-6
 MANY = 10_000  # a table of more floats than this stays in float64, with the same meaning
@@ -32,26 +32,26 @@ def read_row(name: str, row: Mapping[Any, Any], *, rounded: bool = False) -> lis
         rounded |= any(is_rounded(p) for _, p in distinct.values())
         if getattr(total, "free_symbols", None) or not (rounded and abs(total - 1) <= TOLERANCE):
             shown = f"{float(total):.10g}" if rounded and not is_sympy(total) else cell(total)
-            raise ModelError(f"{name} sums to {shown}, not 1")
+            raise RowSumError(name, shown)
         entries = {key: p / total for key, p in entries.items()}
     return [entries[id(p)] for _, p in pairs]
 
 
-def _entry(name: str, a: Any, p: Any) -> Any:
+def _entry(name: str, a: object, p: object) -> Exact:
     try:
         return exact(p)
-    except ModelError as error:
-        raise ModelError(f"{name}, entry {show(a)}: {error}") from None
+    except (ModelError, TooLargeError) as error:
+        raise type(error)(f"{name}, entry {show(a)}: {error}") from None
 
 
-def _sum(entries: list[Any]) -> Any:
+def _sum(entries: list[Exact]) -> Any:
     if not any(map(is_sympy, entries)):
         return sum(entries)
-    from emverify.formal.models import symbols
+    from emverify.formal.models import formulas
 
     if sum(p for p in entries if not getattr(p, "free_symbols", None)) > 1 + TOLERANCE:
         return sum(entries)
-    return symbols.constant_sum(entries)
+    return formulas.constant_sum(entries)
 
 
 def read_table(rows: Mapping[Any, Mapping[Any, Any]], name: Callable[[Any], str]) -> Parameters:

@@ -5,28 +5,33 @@ import numbers
 import re
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.labels import shorten
 
+if TYPE_CHECKING:
+    import sympy
+
+Exact: TypeAlias = "Fraction | sympy.Expr"
+
 MAX_EXPONENT = 10_000
 _NUMERAL = re.compile(r"[-+]?(\d+/\d+|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I)
 
 
-def is_sympy(value: Any) -> bool:
+def is_sympy(value: object) -> bool:
     """Whether `value` is a sympy expression, found out without loading sympy."""
     return hasattr(value, "free_symbols")
 
 
-def is_rounded(value: Any) -> bool:
+def is_rounded(value: object) -> bool:
     """Whether `value` is a float or a decimal, so that its row may be slightly off 1."""
     return isinstance(value, float | np.floating | Decimal) or getattr(value, "is_Float", False)
 
 
-def exact(value: Any, *, signed: bool = False) -> Any:
+def exact(value: object, *, signed: bool = False) -> Any:
     """A `Fraction` or sympy expression, below 0 only if `signed`. A float is its printed decimal.
 
     >>> exact(0.1), exact("2/6"), exact("1 - p")
@@ -35,9 +40,9 @@ def exact(value: Any, *, signed: bool = False) -> Any:
     if isinstance(value, str) and _NUMERAL.fullmatch(value.strip()):
         number = _fraction(value) if "/" in value else _decimal(value)
     elif isinstance(value, str) or is_sympy(value):
-        from emverify.formal.models import symbols
+        from emverify.formal.models import formulas
 
-        return symbols.expression(value, signed=signed)
+        return formulas.expression(value, signed=signed)
     elif is_rounded(value):
         number = _decimal(str(value))
     elif isinstance(value, Fraction):

@@ -83,13 +83,21 @@ class Forms(System):
     def spend(self, work: int, terms: int = 0) -> None:
         """Refuse the request once it is past a limit."""
         self.work += work
-        if terms > MAX_TERMS or self.work > MAX_WORK or self.printed > MAX_PRINTED:
-            raise TooLargeError(
-                f"the closed form is too large: it sums up to 1e{math.ceil(self.log10_trees)}"
-                f" hidden trees in {len(self.symbols)} symbols, and the limit is {MAX_TERMS:,}"
-                " terms. Use a shorter sentence or fewer symbols, or give the symbols values"
-                " with model.subs(…) and use `formal.certify` or `numeric`"
-            )
+        if terms > MAX_TERMS:
+            cause = f"one of its polynomials has over {MAX_TERMS:,} terms"
+        elif self.printed > MAX_PRINTED:
+            cause = f"its polynomials have over {MAX_PRINTED:,} terms in all"
+        elif self.work > MAX_WORK:
+            cause = f"adding and cancelling its fractions takes over {MAX_WORK:,} steps"
+        else:
+            return
+        if self.log10_trees >= 3:
+            cause += f", as it is a sum over up to 10^{math.ceil(self.log10_trees)} hidden trees"
+        raise TooLargeError(
+            f"the closed form is too large: multiplied out in {len(self.symbols)} symbols, {cause}."
+            " Use shorter sentences, fewer symbols or simpler entries, or give the symbols values"
+            " with model.subs(…) and use `formal.certify` or `numeric`"
+        )
 
     def cancel(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Two polynomials without their common factor, which is slow to find if there is one."""

@@ -14,7 +14,7 @@ def test_exact_em_is_refused_before_it_explodes():
 
 
 def test_a_closed_form_for_200_words_is_refused():
-    with pytest.raises(TooLargeError, match=r"1e96 hidden trees.*numeric"):
+    with pytest.raises(TooLargeError, match=r"10\^96 hidden trees.*numeric"):
         formal.likelihood(HMM.symbolic(3, 5), list(range(5)) * 40)
 
 
