@@ -53,8 +53,6 @@ def productive(rules: Sequence[Any]) -> list[Any]:
 class TreeGrammar(Frozen, display.Displayed):
     """A start state and rules `(state, event, children)`; `children` may be left out.
 
-    The rules are a set: one that is given twice counts once.
-
     >>> TreeGrammar("s", [("s", ("a", "b"), ["s"]), ("s", ("c", "b"))])
     s → (a,b)(s)
     s → (c,b)
@@ -64,7 +62,7 @@ class TreeGrammar(Frozen, display.Displayed):
     rules: tuple[Rule, ...]
 
     def __init__(self, start: Any, rules: Iterable[Any]) -> None:
-        vars(self).update(start=start, rules=_distinct(rules))
+        vars(self).update(start=start, rules=tuple(map(_rule, rules)))
 
     @classmethod
     def unfold(cls, start: Any, expand: Callable[[Any], Iterable[Any]]) -> "TreeGrammar":
@@ -178,14 +176,6 @@ def check_size(rules: int) -> None:
             f"the tree grammar needs over {MAX_RULES:,} rules. Use a shorter sentence or a smaller"
             " model; `numeric.em_step` trains HMMs and PCFGs without writing H(x) out"
         )
-
-
-def _distinct(rules: Iterable[Any]) -> tuple[Rule, ...]:
-    read = list(map(_rule, rules))
-    try:
-        return tuple(dict.fromkeys(read))
-    except TypeError as error:
-        raise ModelError(f"states and events must be hashable, as tuples are ({error})") from None
 
 
 def _rule(rule: Any) -> Rule:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from emverify.formal.models.corpus import Corpus, words_of
-from emverify.formal.models.labels import shorten
+from emverify.formal.models.labels import Marker, shorten
 
 GLANCE = 32  # words. A slip shows at the start, so a long sentence costs no more than a short one.
 _KINDS = {"text": str, "numbers": Number, "tuples": tuple, "bytes": bytes}
@@ -56,7 +56,7 @@ def check_sentences(model: HasVocabulary, corpus: Corpus) -> None:
 
 def _slip(vocabulary: Vocabulary, words: tuple[Hashable, ...], *, is_text: bool) -> str | None:
     known = vocabulary.words
-    unknown = [word for word in words if word not in known]
+    unknown = [word for word in words if word not in known and word is not Marker.UNKNOWN]
     if not unknown or not known:
         return None
     none_known = len(unknown) == len(words)

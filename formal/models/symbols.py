@@ -23,7 +23,7 @@ class Parameter(sympy.Symbol):  # type: ignore[misc]
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not sympy.Symbol:
-            return bool(super().__eq__(other))
+            return super().__eq__(other) is True
         return bool(self.name == other.name and self.assumptions0 == other.assumptions0)
 
     __hash__ = sympy.Symbol.__hash__

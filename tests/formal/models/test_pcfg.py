@@ -4,7 +4,7 @@ import nltk
 import numpy as np
 import pytest
 
-from emverify import PCFG, ModelError, Word, formal, numeric
+from emverify import PCFG, ModelError, Word, formal
 from tests.known import ASTRONOMERS
 
 
@@ -156,7 +156,7 @@ def test_one_tree_keeps_its_root_and_its_leaves(kind):
     tree = kind("S", [kind("N", ["New York"]), kind("V", ["f(x)"])])
     expected = PCFG.from_string("S -> N V [1]\nN -> 'New York' [1]\nV -> 'f(x)' [1]")
     assert PCFG.from_trees(tree) == PCFG.from_trees([kind("", [tree])]) == expected
-    assert PCFG.from_trees(numeric.viterbi(expected, ["New York", "f(x)"]).hidden) == expected
+    assert PCFG.from_trees(formal.viterbi(expected, ["New York", "f(x)"]).hidden) == expected
 
 
 def test_the_trees_of_nltks_parser():
