@@ -4,6 +4,7 @@ import graphlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from emverify.formal import display
@@ -34,6 +35,15 @@ class Rule(NamedTuple):
         return f"{show(self.state)} → {self.right_side()}"
 
 
+class RuleColumns(NamedTuple):
+    """Rules as given, with no object for each. Rule r has `children[ends[r - 1] : ends[r]]`."""
+
+    states: list[Any]
+    events: list[Event | None]
+    ends: list[int]
+    children: list[Any]
+
+
 def productive(rules: Sequence[Any]) -> list[Any]:
     """The rules (state, _, children) that some finite derivation starts with."""
     missing = [len(children) for _, _, children in rules]
@@ -53,16 +63,25 @@ def productive(rules: Sequence[Any]) -> list[Any]:
 class TreeGrammar(Frozen, display.Displayed):
     """A start state and rules `(state, event, children)`; `children` may be left out.
 
+    The rules are a set: one that is given twice counts once.
+
     >>> TreeGrammar("s", [("s", ("a", "b"), ["s"]), ("s", ("c", "b"))])
     s → (a,b)(s)
     s → (c,b)
     """
 
     start: Any
-    rules: tuple[Rule, ...]
+    columns: RuleColumns
 
     def __init__(self, start: Any, rules: Iterable[Any]) -> None:
-        vars(self).update(start=start, rules=tuple(map(_rule, rules)))
+        vars(self).update(start=start, columns=_columns(rules))
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """The distinct rules, in the order given."""
+        states, events, ends, children = self.columns
+        below = [tuple(children[i:j]) for i, j in pairwise([0, *ends])]
+        return tuple(dict.fromkeys(map(Rule, states, events, below)))
 
     @classmethod
     def unfold(cls, start: Any, expand: Callable[[Any], Iterable[Any]]) -> "TreeGrammar":
@@ -70,8 +89,9 @@ class TreeGrammar(Frozen, display.Displayed):
         states, seen, rules = [start], {start}, []
         for state in states:
             for event, children in expand(state):
-                rules.append(Rule(state, event, tuple(children)))
-                for child in rules[-1].children:
+                children = tuple(children)
+                rules.append((state, event, children))
+                for child in children:
                     if child not in seen:
                         seen.add(child)
                         states.append(child)
@@ -178,15 +198,22 @@ def check_size(rules: int) -> None:
         )
 
 
-def _rule(rule: Any) -> Rule:
-    if type(rule) is Rule and type(rule.children) is tuple:
-        return rule
-    match rule:
-        case (state, None | (_, _) as event, [*children]):
-            return Rule._make((state, event and tuple(event), tuple(children)))
-        case (state, None | (_, _) as event):
-            return Rule(state, event and tuple(event))
-    raise ModelError(f"{shorten(repr(rule))} is not a rule (state, (a, b), [child states])")
+def _columns(rules: Iterable[Any]) -> RuleColumns:
+    states, events, ends, children = columns = RuleColumns([], [], [], [])
+    for rule in rules:
+        match rule:
+            case (state, None | (_, _) as event, [*_] as below):
+                children += below
+            case (state, None | (_, _) as event):
+                pass
+            case _:
+                raise ModelError(
+                    f"{shorten(repr(rule))} is not a rule (state, (a, b), [child states])"
+                )
+        states.append(state)
+        events.append(event if type(event) is tuple or event is None else tuple(event))
+        ends.append(len(children))
+    return columns
 
 
 def _unlinked(link: Any) -> list[Rule]:

@@ -99,9 +99,10 @@ class Model(Frozen, display.Displayed):
         if not isinstance(grammar, TreeGrammar):
             raise ModelError(f"H(x) must return a TreeGrammar, not a {type(grammar).__name__}")
         tables, others = self.q.events.rows, self.distributions
-        for rule in grammar.rules:
-            if rule.event and rule.event[1] not in tables and rule.event[1] not in others:
-                raise ModelError(f"in the rule {rule}, q has no condition {show(rule.event[1])}")
+        for event in grammar.columns.events:
+            if event is not None and event[1] not in tables and event[1] not in others:
+                rule = next(rule for rule in grammar.rules if rule.event == event)
+                raise ModelError(f"in the rule {rule}, q has no condition {show(event[1])}")
         return grammar
 
     @property

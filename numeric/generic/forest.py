@@ -4,9 +4,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, count
+from itertools import count
 from operator import itemgetter
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Forest:
         head, event, ends, child = (bytearray() for _ in range(4))
         sizes = [(0, 0, 0)]
         for grammar in grammars:  # each is numbered from 0, and then moved to its place
-            columns, number = _columns(grammar), defaultdict(count(1).__next__, {grammar.start: 0})
+            columns, number = grammar.columns, defaultdict(count(1).__next__, {grammar.start: 0})
             head += _packed(_looked_up(columns.states, number))
             child += _packed(_looked_up(columns.children, number))
             event += _packed(numbered(columns.events))
@@ -143,15 +142,6 @@ class Forest:
 def _with_no_event(log_q: Floats) -> Floats:
     """A rule with no event weighs 1. It has the event −1: the last."""
     return np.append(log_q, 0.0)
-
-
-def _columns(grammar: TreeGrammar) -> SimpleNamespace:
-    return SimpleNamespace(
-        states=[rule.state for rule in grammar.rules],
-        events=[rule.event for rule in grammar.rules],
-        ends=list(accumulate(len(rule.children) for rule in grammar.rules)),
-        children=[s for rule in grammar.rules for s in rule.children],
-    )
 
 
 def _in_use(events: Ints) -> tuple[Ints, Ints]:

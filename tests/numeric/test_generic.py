@@ -51,3 +51,16 @@ def test_a_deep_grammar_needs_no_recursion():
 def test_the_first_impossible_sentence_is_named(H):
     with pytest.raises(ImpossibleError, match="sentence 2"):
         numeric.em_step(Model(Q, H), ["a", "c", "z"])
+
+
+@pytest.mark.parametrize("layer", [formal, numeric])
+def test_a_rule_that_is_given_twice_counts_once(layer):
+    def twice(tosses):
+        rules = [("s", None, ["a", "a"]), ("s", None, ["a", "b"]), ("s", None, ("a", "a"))]
+        leaves = [(x, (x, "other")) for x in "aab"]
+        return TreeGrammar("s", [*rules, *leaves, ("b", ["b", "other"], [])])
+
+    model = Model(Q, twice)
+    assert float(layer.likelihood(model, "x")) == pytest.approx(0.1 * 0.1 + 0.1 * 0.9)
+    assert float(layer.chi(model, "x")["a", "other"]) == pytest.approx(1.1)
+    assert float(layer.viterbi(model, "x").log_probability) == pytest.approx(math.log(0.09))
