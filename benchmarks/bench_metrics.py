@@ -17,7 +17,6 @@ from torchmetrics.functional.text import perplexity
 
 from benchmarks.timing import Row, python, race
 from emverify import formal, numeric
-from emverify.numeric.metrics import tokens
 
 Streams = list[list[str]]  # the hypotheses, then each stream of references
 
@@ -66,7 +65,7 @@ def unseen(call):
     """The call with every tokeniser's cache emptied first, as for text that is new."""
 
     def run():
-        for cached in (Tokenizer13a.__call__, TokenizerRegexp.__call__, tokens._split_word):
+        for cached in (Tokenizer13a.__call__, TokenizerRegexp.__call__):
             cached.cache_clear()
         call()
 

@@ -1,7 +1,6 @@
 """BLEU = BP · exp(Σ wₙ ln MPₙ) in float64, from exact integer statistics."""
 
 import math
-import sys
 from collections.abc import Iterable
 from itertools import chain
 from typing import Unpack
@@ -21,7 +20,6 @@ from emverify.formal.metric_data.segments import Segments, Sentence, align
 from emverify.numeric.metrics import short_texts
 
 SHORT_WORDS = 1000  # below this, NumPy's calls cost more than they save
-COLD_WORDS = 200_000  # and below this, importing NumPy does
 
 
 def bleu(
@@ -136,9 +134,7 @@ def _precision(aligned: Segments, options: BleuOptions, *, clip: bool) -> float:
 
 
 def _is_short(aligned: Segments) -> bool:
-    unit = aligned.items_per_word
-    if "numpy" in sys.modules:
-        few = len(aligned.segments) <= SHORT_WORDS
-        return few and sum(map(len, chain.from_iterable(aligned.segments))) <= SHORT_WORDS * unit
-    sizes = [sum(map(len, segment)) for segment in aligned.segments]
-    return sum(sizes) <= COLD_WORDS * unit and max(sizes) <= SHORT_WORDS * unit
+    if len(aligned.segments) > SHORT_WORDS:
+        return False
+    items = sum(map(len, chain.from_iterable(aligned.segments)))
+    return items <= SHORT_WORDS * aligned.items_per_word

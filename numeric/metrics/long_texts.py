@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
 from emverify.formal.metric_data.segments import Segments
-from emverify.numeric.metrics.word_numbers import Integers, Numbered, Numbering, offsets
+from emverify.numeric.metrics.token_spans import Flags, Integers
+from emverify.numeric.metrics.word_numbers import Numbered, numbered
 
 BATCH_WORDS = 2**14  # so that the arrays stay in the processor's cache
 KEY_BITS = 63
@@ -21,18 +21,23 @@ KEY_BITS = 63
 def statistics(aligned: Segments, options: BleuOptions, clip: bool) -> BleuStatistics:
     """Matches, n-grams and lengths, each summed over the segments."""
     sentences = list(chain.from_iterable(aligned.segments))
-    firsts = offsets(np.fromiter(map(len, aligned.segments), np.int64))
-    number = Numbering(options, all_text=aligned.kinds == {str})
+    firsts = _offsets(np.fromiter(map(len, aligned.segments), np.int64))
     matches, lengths = np.zeros(options.max_order, np.int64), []
     sizes = np.fromiter(map(len, sentences), np.int64) // aligned.items_per_word
-    for start, stop in _batches(offsets(sizes + 1)[firsts]):
-        text = number(sentences[firsts[start] : firsts[stop]])
+    for start, stop in _batches(_offsets(sizes + 1)[firsts]):
+        batch = sentences[firsts[start] : firsts[stop]]
+        text = numbered(batch, options, all_text=aligned.kinds == {str})
         matches += _matches(text, firsts[start : stop + 1] - firsts[start], options.max_order, clip)
         lengths.append(text.lengths)
     every = np.concatenate(lengths)
     totals = [int((every[firsts[:-1]] - n).clip(0).sum()) for n in range(options.max_order)]
     r = _reference_length(every, firsts, options.reference_length)
     return BleuStatistics(tuple(matches.tolist()), tuple(totals), totals[0], r)
+
+
+def _offsets(lengths: Integers) -> Integers:
+    """Where each run starts, and then where the last one ends."""
+    return np.concatenate(([0], lengths.cumsum()))
 
 
 def _batches(starts: Integers) -> Iterator[tuple[int, int]]:
@@ -46,7 +51,7 @@ def _matches(text: Numbered, firsts: Integers, max_order: int, clip: bool) -> li
     segments = np.arange(len(firsts) - 1).repeat(np.diff(firsts))
     owners = (np.arange(len(segments)) - firsts[segments]).repeat(text.lengths)  # 0: hypothesis
     continues = np.ones(len(owners) + 1, bool)
-    continues[offsets(text.lengths)] = False
+    continues[_offsets(text.lengths)] = False
     places = np.arange(len(owners))
     keys = segments.repeat(text.lengths) * (text.words.max(initial=0) + 1) + text.words
     matches = [0] * max_order
@@ -85,16 +90,14 @@ def _match(keys: Integers, owners: Integers, clip: bool) -> tuple[int, Integers]
     return int(found.sum()), grams * (found > 0)[grams]
 
 
-def _changes(values: Integers) -> NDArray[np.bool_]:
+def _changes(values: Integers) -> Flags:
     """Whether a run of equal values starts at each index, and True for the end."""
     changes = np.ones(len(values) + 1, bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:-1])
     return changes
 
 
-def _extend(
-    grams: Integers, places: Integers, continues: NDArray[np.bool_]
-) -> tuple[Integers, Integers]:
+def _extend(grams: Integers, places: Integers, continues: Flags) -> tuple[Integers, Integers]:
     """The keys and places of the (n+1)-grams whose two n-grams match, within one sentence."""
     at = np.zeros(len(continues), np.int64)
     at[places] = grams

@@ -1,4 +1,4 @@
-"""BLEU's statistics without NumPy, for short segments.
+"""BLEU's statistics of a sentence or a few, where NumPy's calls would take several times as long.
 
 The references are laid end to end, and an n-gram is the set of places where it ends in them, held
 as the bits of an integer. Equal sets are equal n-grams, and the empty set is no match. The places
@@ -8,8 +8,7 @@ of an (n+1)-gram are those of its first n words, moved on by one, that are also 
 from collections.abc import Hashable, Iterable, Sequence
 
 from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
-from emverify.formal.metric_data.segments import Sentence, Tokens
-from emverify.numeric.metrics.tokens import fast_splitter
+from emverify.formal.metric_data.segments import Sentence, Tokens, splitter, tokenizer
 
 
 def statistics(
@@ -17,7 +16,7 @@ def statistics(
 ) -> BleuStatistics:
     """Matches, n-grams and lengths, each summed over the segments."""
     matches, totals, r = [0] * options.max_order, [0] * options.max_order, 0
-    tokens = fast_splitter(options)
+    tokens = splitter(options, _split_13a if options.tokenize == "13a" else None)
     for segment in segments:
         hypothesis, *references = map(tokens, segment)
         places, spans = _places(references)
@@ -30,6 +29,20 @@ def statistics(
             matches[n] += len(found) - (_excess(found, spans) if clip else 0)
         r += _reference_length(len(hypothesis), [*map(len, references)], options.reference_length)
     return BleuStatistics(tuple(matches), tuple(totals), totals[0], r)
+
+
+def _split_13a(line: str) -> Tokens:
+    """13a leaves letters and digits alone, and looks across no white space but a line break."""
+    split = tokenizer("13a")
+    if "\n" in line:
+        return split(line)
+    tokens: list[Hashable] = []
+    for word in line.split():
+        if word.isalnum():
+            tokens.append(word)
+        else:
+            tokens += split(word)
+    return tokens
 
 
 def _places(references: list[Tokens]) -> tuple[dict[Hashable, int], list[int]]:
