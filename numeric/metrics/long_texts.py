@@ -81,11 +81,10 @@ def _match(keys: Integers, owners: Integers, clip: bool) -> tuple[int, Integers]
     new_gram = _changes(keys)
     runs = np.flatnonzero(new_gram | _changes(owners))  # of one n-gram in one sentence
     counts, runs = runs[1:] - runs[:-1], runs[:-1]
-    grams = new_gram[:-1].cumsum()
-    run_grams, in_hypothesis = grams[runs], counts * (owners[runs] == 0)
-    own, most = np.zeros((2, grams[-1] + 1), np.int64)
-    np.maximum.at(own, run_grams, in_hypothesis)
-    np.maximum.at(most, run_grams, counts - in_hypothesis)
+    grams = new_gram[:-1].astype(np.int64).cumsum()
+    counted = np.zeros(2 * grams[-1] + 2, np.int64)
+    np.maximum.at(counted, (2 * grams + (owners > 0))[runs], counts)
+    own, most = counted[0::2], counted[1::2]  # in the hypothesis, and in any one reference
     found = np.minimum(own, most) if clip else own * (most > 0)
     return int(found.sum()), grams * (found > 0)[grams]
 

@@ -45,7 +45,8 @@ class TokenSpans(NamedTuple):
 def spans_between_spaces(lines: list[str]) -> TokenSpans:
     """The tokens of `line.split()`."""
     data, kinds = _encoded([line.replace("\n", " ") for line in lines])
-    return _spans(data, kinds != BLANK, kinds != BLANK)
+    written = kinds != BLANK
+    return _spans(data, written, written)
 
 
 def spans_13a(lines: list[str]) -> TokenSpans:
@@ -84,7 +85,7 @@ def _encoded(lines: list[str]) -> tuple[Bytes, Bytes]:
     text = "\n".join(["", *lines, " " * SPARE])
     if not text.isascii():
         for space in WIDE_SPACES:
-            text = text.replace(space, " ")
+            text = text.replace(space, " ") if space in text else text
     data = text.encode("utf-8", "surrogatepass")
     return np.frombuffer(data, np.uint8), np.frombuffer(data.translate(KINDS), np.uint8)
 
