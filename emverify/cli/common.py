@@ -1,4 +1,4 @@
-"""What every command shares: the `--json` and `--encoding` options and plain output."""
+"""What the commands share: `--json`, `--encoding`, `--format`, and plain output."""
 
 import json
 import math
@@ -8,6 +8,12 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The corpus's format: text, conllu or fasta. [default: by extension]"
+    ),
+]
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -15,7 +21,7 @@ def print_json(result: dict[str, Any]) -> None:
     print(json.dumps(_strict(result), allow_nan=False))
 
 
-def _strict(value: Any) -> Any:
+def _strict(value: object) -> object:
     if isinstance(value, dict):
         return {key: _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emverify.cli.common import Encoding, Json, print_json
+from emverify.cli.common import Encoding, Format, Json, print_json
 
 if TYPE_CHECKING:
     from emverify.formal.models import Corpus, Model
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def perplexity(
     model: Annotated[str, typer.Argument(help="A saved model, or a grammar in NLTK's syntax.")],
     corpus: Annotated[str, typer.Argument(help="One sentence a line; - is standard input.")],
+    format: Format = None,
     encoding: Encoding = "utf-8",
     json: Json = False,
 ) -> None:
@@ -24,7 +25,7 @@ def perplexity(
     if model == corpus == "-":
         raise ValueError("only one of the files can be - (standard input)")
     loaded = emverify.load(model, encoding=encoding)
-    fields = _fields(loaded, read_corpus(corpus, loaded, encoding=encoding))
+    fields = _fields(loaded, read_corpus(corpus, loaded, encoding, format=format))
     if json:
         print_json(fields)
     else:

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+STDIN, STDOUT, STDERR = range(3)
+
 Fixed = Annotated[
     list[str] | None,
     typer.Option(
@@ -52,16 +54,25 @@ def check_output(option: str, path: Path | None, *others: Path | None) -> None:
     if path is None:
         return
     check_writable(path)
-    redirected = [
-        stream for stream in map(Path, ["/dev/stdout", "/dev/stderr"]) if stream.is_file()
-    ]
-    for other in filter(None, [*others, *redirected]):
-        if os.path.realpath(path) == os.path.realpath(other) or _same_file(path, other):
+    for other in filter(None, others):
+        if str(other) == "-":
+            if _is_stream(path, STDIN):
+                raise ValueError(f"{option} would overwrite {path}, which is standard input")
+        elif os.path.realpath(path) == os.path.realpath(other) or _same_file(path, other):
             raise ValueError(f"{option} would overwrite {other}: choose another name")
+    if _is_stream(path, STDOUT) or _is_stream(path, STDERR):
+        raise ValueError(f"{option} would overwrite {path}, which the report is written to")
 
 
 def _same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
+
+
+def _is_stream(path: Path, descriptor: int) -> bool:
+    try:
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:  # the stream is closed
+        return False
 
 
 def check_plot(path: Path | None, *others: Path | None) -> None:

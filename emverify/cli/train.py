@@ -1,24 +1,30 @@
 """`emverify train`: EM on a corpus file, from a new model or a saved one."""
 
+from __future__ import annotations
+
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from emverify.cli import run_options
-from emverify.cli.common import Encoding, Json, print_json
+from emverify.cli.common import Encoding, Format, Json, print_json
 from emverify.cli.run_options import Fixed, Plot, Prior
+
+if TYPE_CHECKING:
+    from emverify import HMM, Bigram, Corpus, Model
+    from emverify.numeric.training import Run
 
 STEPS, TOLERANCE = 100, 1e-8
 INTERRUPTED = 130
 
 
 def train(
-    corpus: Annotated[Path, typer.Argument(help="A sentence on each line; - is standard input.")],
+    corpus: Annotated[Path, typer.Argument(help="Text, CoNLL-U or FASTA; - is standard input.")],
     states: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Start from a random HMM of N states.")
     ] = None,
@@ -47,24 +53,33 @@ def train(
     fixed: Fixed = None,
     prior: Prior = None,
     plot: Plot = None,
+    format: Format = None,
     encoding: Encoding = "utf-8",
     json: Json = False,
 ) -> None:
     """Train an HMM, a PCFG or a bigram model by EM."""
+    from emverify import load, read_corpus
 
     if (states is not None) + (model is not None) + bigram != 1:
         raise ValueError("give exactly one of --states N, --model FILE and --bigram")
     if open_ended and states is None:
         raise ValueError("--open-ended shapes a new HMM, so it needs --states")
-    run_options.check_output("--out", out, corpus)
+    if str(corpus) == str(model) == "-":
+        raise ValueError("only one of the files can be - (standard input)")
+    _check_out(out, corpus, model)
     run_options.check_plot(plot, corpus, model, out)
     counts = run_options.read_prior(prior)
-    if model is not None:
-        start, sentences = _saved(model, corpus, encoding)
-    else:
-        start, sentences = _new(corpus, encoding, states, seed, not open_ended, counts)
+    start = None if model is None else load(model, encoding=encoding)
+    sentences = read_corpus(corpus, start, encoding, format=format)
+    sizes = _sizes(sentences)
+    if not json:
+        _announce(sizes)
+    if out is not None and states is not None:
+        _check_room(states * (states + sizes["word_types"]))  # before they fill the memory
+    if start is None:
+        start = _new(sentences, states, seed, not open_ended, counts)
     if out is not None:
-        _check_room(start)
+        _check_room(len(start.q))
     run, interrupted = _run(
         start,
         sentences,
@@ -78,75 +93,109 @@ def train(
     )
     run_options.draw(run, plot)
     if json:
-        print_json(_facts(run, out, interrupted))
+        print_json(_facts(run, out, interrupted) | sizes)
     else:
         print(_summary(run, out, interrupted))
     if interrupted:
         raise typer.Exit(INTERRUPTED)
 
 
-def _saved(model: Path, corpus: Path, encoding: str) -> tuple[Any, Any]:
-    from emverify import load, read_corpus
+def _check_out(out: Path | None, corpus: Path, model: Path | None) -> None:
+    """`--out` may replace the saved model that training resumes, but no other input.
 
-    start = load(model, encoding=encoding)
-    return start, read_corpus(corpus, start, encoding)
+    What comes through a pipe may come from any file, so then it replaces only a saved model.
+    """
+    from emverify.files.models import is_saved_model
+
+    run_options.check_output("--out", out, corpus)
+    if out is None or not out.is_file() or not out.stat().st_size or is_saved_model(out):
+        return
+    run_options.check_output("--out", out, model)
+    if any(str(path) == "-" or path.is_fifo() for path in filter(None, [corpus, model])):
+        raise ValueError(
+            f"--out would overwrite {out}, which is no saved model and may be the piped input:"
+            " choose another name"
+        )
 
 
 def _new(
-    corpus: Path, encoding: str, states: int | None, seed: int, end: bool, prior: Any
-) -> tuple[Any, Any]:
-    from emverify import HMM, Bigram, read_corpus
+    sentences: Corpus, states: int | None, seed: int, end: bool, prior: object
+) -> HMM | Bigram:
+    from emverify import HMM, Bigram
 
-    sentences = read_corpus(corpus, None, encoding)
     if states is not None:
-        return HMM.random(states, sentences.encoded.words, seed=seed, end=end), sentences
+        return HMM.random(states, sentences.encoded.words, seed=seed, end=end)
     if isinstance(prior, dict):
         raise ValueError("--prior: a bigram model takes one number")
-    return Bigram.from_corpus(sentences, add_k=prior or 0), sentences
+    return Bigram.from_corpus(sentences, add_k=prior or 0)
 
 
-def _check_room(model: Any) -> None:
+def _check_room(parameters: int) -> None:
     from emverify.files.models import MAX_FLOATS
 
-    if len(model.q) > MAX_FLOATS:
+    if parameters > MAX_FLOATS:
         raise ValueError(f"--out: a model file has room for {MAX_FLOATS:,} parameters")
 
 
-def _run(start: Any, sentences: Any, out: Path | None, **options: Any) -> tuple[Any, bool]:
+def _sizes(corpus: Corpus) -> dict[str, int]:
+    words, ids, _ = corpus.encoded
+    return {"sentences": len(corpus), "words": len(ids), "word_types": len(words)}
+
+
+def _announce(sizes: dict[str, int]) -> None:
+    """Say what was read while there is time to stop. A closed pipe must not cost the model."""
+    counted = (
+        f"{count:,} {name.replace('_', ' ').removesuffix('s' if count == 1 else '')}"
+        for name, count in sizes.items()
+    )
+    with suppress(OSError):
+        print("Read {}, {} and {}.".format(*counted), flush=True)
+
+
+def _run(
+    start: Model, sentences: Corpus, out: Path | None, **options: Any
+) -> tuple[Run[Model], bool]:
     """The run up to its last complete step, which is saved however the training ends."""
     from emverify import numeric, save
 
-    latest: list[Any] = []
-    stopped: list[int] = []
+    latest: Run[Model] | None = None
+    training, stopped = True, False
 
-    def keep(run: Any) -> None:
-        latest[:] = [run]
-        if stopped:  # a callback from compiled code has swallowed the first exception
+    def keep(run: Run[Model]) -> None:
+        nonlocal latest
+        latest = run
+        if stopped:  # a callback from compiled code has swallowed the exception
             raise KeyboardInterrupt
 
-    def stop(number: int, _: Any) -> None:
-        stopped.append(number)
-        raise KeyboardInterrupt
+    def stop(*_: object) -> None:
+        """A closing terminal signals twice, and the second must not break off the saving."""
+        nonlocal stopped
+        if training and not stopped:
+            stopped = True
+            raise KeyboardInterrupt
 
-    try:
-        with _on_signals(stop):
+    with _on_signals(stop):
+        try:
             numeric.train(start, sentences, on_step=keep, **options)
-    except BaseException:
-        if not stopped:  # otherwise any type will do: compiled code wraps the interrupt
-            raise
-    finally:
-        with _on_signals(signal.SIG_IGN):
-            if latest and out is not None:
-                save(latest[0].model, out)
-    if not latest:
+        except BaseException:
+            if not stopped:  # otherwise any type will do: compiled code wraps the interrupt
+                raise
+        finally:
+            training = False
+            if latest is not None and out is not None:
+                save(latest.model, out)
+    if latest is None:
         print("interrupted before the first step; nothing was written", file=sys.stderr)
         raise KeyboardInterrupt
-    return latest[0], bool(stopped)
+    return latest, stopped
 
 
 @contextmanager
-def _on_signals(handler: Callable[[int, Any], None] | int) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+def _on_signals(handler: Callable[..., None]) -> Iterator[None]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
     finally:
@@ -154,7 +203,7 @@ def _on_signals(handler: Callable[[int, Any], None] | int) -> Iterator[None]:
             signal.signal(number, old)
 
 
-def _facts(run: Any, out: Path | None, interrupted: bool) -> dict[str, Any]:
+def _facts(run: Run[Model], out: Path | None, interrupted: bool) -> dict[str, Any]:
     return {
         "log_likelihoods": run.log_likelihoods,
         "objectives": run.objectives,
@@ -168,7 +217,7 @@ def _facts(run: Any, out: Path | None, interrupted: bool) -> dict[str, Any]:
     }
 
 
-def _summary(run: Any, out: Path | None, interrupted: bool) -> str:
+def _summary(run: Run[Model], out: Path | None, interrupted: bool) -> str:
     scores, stride = run.log_likelihoods, max(1, -(-run.steps // 20))
     lines = [f"step  {'log-likelihood':>18}  {'last gain':>10}"]
     for k in [*range(0, run.steps, stride), run.steps]:

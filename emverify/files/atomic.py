@@ -15,18 +15,27 @@ def check_writable(path: FilePath) -> None:
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    needed = [target] * target.exists() + [target.parent] * (not _is_device(path))
+    needed = [target] if target.exists() else []
+    if not _is_device(path):
+        needed.append(target.parent)
     if not all(os.access(place, os.W_OK) for place in needed):
         raise PermissionError(f"cannot write {path}: permission denied")
 
 
 def write_bytes(path: FilePath, data: bytes) -> None:
     """Write beside the file, then rename. Links and permissions stay as they are."""
-    if _is_device(path):
-        Path(path).write_bytes(data)
-        return
     check_writable(path)
-    target = Path(path).resolve()
+    try:
+        if _is_device(path):
+            Path(path).write_bytes(data)
+        else:
+            _replace(Path(path).resolve(), data)
+    except OSError as error:
+        error.filename = os.fspath(path)  # a full disk names no file, or else the temporary one
+        raise
+
+
+def _replace(target: Path, data: bytes) -> None:
     temporary = target.with_name(f".emverify-{secrets.token_hex(8)}.tmp")
     try:
         with open(temporary, "xb") as file:

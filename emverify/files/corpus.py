@@ -1,22 +1,22 @@
-"""Corpus files: a sentence on each line, its words apart by white space."""
+"""Corpus files: their sentences, with each token read as a word of the model."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emverify.files.atomic import FilePath
-from emverify.files.foreign import refuse_foreign
+from emverify.files.formats import FORMATS, LineError, Numbered, format_of, lookalike, refusal
 from emverify.files.text import display_name, read_lines
 from emverify.formal.models import Corpus, Model
 from emverify.formal.models.labels import shorten
 
+WordReader = Callable[[str], Hashable]
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 
 
@@ -30,53 +30,75 @@ class _Lines(Corpus):
         return f"{Corpus([self.sentences[k]]).name(0)} (line {self.lines[k]} of {self.file})"
 
 
-def read_corpus(path: FilePath, model: Model | None = None, encoding: str = "utf-8") -> Corpus:
-    """The sentences of a file, without its blank lines.
+def read_corpus(
+    path: FilePath,
+    model: Model | None = None,
+    encoding: str = "utf-8",
+    *,
+    format: str | None = None,
+) -> Corpus:
+    """The sentences of a file in the `format` "text", "conllu" or "fasta", or its extension's.
 
     Words are text, but for a model whose words are integers the file holds word numbers.
     """
-    return _read(path, encoding, _word_reader(getattr(model, "words", ())))
+    word = _word_reader(getattr(model, "words", ()), format_of(path, format).ignores_case)
+    return _read(path, encoding, format, word)
 
 
 def read_numbers(path: FilePath, encoding: str = "utf-8") -> Corpus:
-    """The sentences of a file of word numbers."""
-    return _read(path, encoding, _number)
+    """The sentences of a file of word numbers. Tabs may part them, so it may be named .tsv."""
+    return _read(path, encoding, "text" if format_of(path) is FORMATS["tsv"] else None, _number)
 
 
-def _read(path: FilePath, encoding: str, word: Callable[[str], Any] | None) -> Corpus:
-    refuse_foreign(path, "a corpus")
-    name, lines = display_name(path), read_lines(path, encoding)
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    if not numbers:
+def _read(path: FilePath, encoding: str, format: str | None, word: WordReader | None) -> Corpus:
+    name, found = display_name(path), format_of(path, format)
+    if found.sentences is None:
+        raise refusal(f"{name} is {found.title}")
+    lines = read_lines(path, encoding)
+    if format is None and found is FORMATS["text"] and (other := lookalike(lines)):
+        raise refusal(f"{name} looks like {other.title}")
+    if word is None:
+        lines = [normalize("NFC", line) for line in lines]
+    try:
+        numbered = dict(_spelt(found.sentences(lines), word))
+    except LineError as error:
+        raise ValueError(f"line {error.number} of {name}: {error.cause}") from None
+    if not numbered:
         raise ValueError(f"{name} holds no sentence")
-    sentences: list[Any] = []
-    word = word and cache(word)
-    for number in numbers:
-        line = lines[number - 1]
-        try:
-            sentences.append(tuple(map(word, line.split())) if word else line)
-        except ValueError as error:
-            raise ValueError(f"line {number} of {name}: {error}") from None
-    corpus = _Lines(sentences)
-    vars(corpus).update(file=name, lines=np.array(numbers))
+    corpus = _Lines(numbered.values())
+    vars(corpus).update(file=name, lines=np.array(list(numbered)))
     return corpus
 
 
-def _word_reader(words: Sequence[Any]) -> Callable[[str], Any] | None:
+def _spelt(sentences: Numbered, word: WordReader | None) -> Iterator[tuple[int, object]]:
+    if word is None:
+        yield from sentences
+        return
+    remembered = cache(word)
+    for number, tokens in sentences:
+        try:
+            words = tuple(map(remembered, tokens.split() if isinstance(tokens, str) else tokens))
+        except ValueError as error:
+            raise LineError(number, str(error)) from None
+        yield number, words
+
+
+def _word_reader(words: Sequence[Hashable], ignores_case: bool) -> WordReader | None:
     """How a token becomes one of these words, or None if it is the word itself.
 
     Its accents may be composed otherwise than the word's, unless the model has both spellings.
     """
-    if all(isinstance(word, str) and word.isascii() for word in words):
+    if not ignores_case and all(isinstance(word, str) and word.isascii() for word in words):
         return None
-    if all(isinstance(word, Integral) and not isinstance(word, bool) for word in words):
+    if words and all(isinstance(word, Integral) and not isinstance(word, bool) for word in words):
         return _number
-    spelt: dict[str, list[Any]] = {}
+    standard: Callable[[str], str] = str.upper if ignores_case else partial(normalize, "NFC")
+    spelt: dict[str, list[Hashable]] = {}
     for word in words:
-        spelt.setdefault(normalize("NFC", str(word)), []).append(word)
+        spelt.setdefault(standard(str(word)), []).append(word)
 
-    def find(token: str) -> Any:
-        alike = spelt.get(normalize("NFC", token), [token])
+    def find(token: str) -> Hashable:
+        alike = spelt.get(standard(token), [standard(token)])
         first, *others = [word for word in alike if str(word) == token] or alike
         if others:
             raise ValueError(f"{token!r} could be the model's word {first!r} or {others[0]!r}")

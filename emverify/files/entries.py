@@ -3,23 +3,23 @@
 import math
 import numbers
 import re
+from collections.abc import Hashable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpz
 
-from emverify.formal.models import Marker, ModelError, TooLargeError, Word
+from emverify.files.fractions import FRACTION, read_fraction, write_fraction
+from emverify.formal.models import Marker, ModelError, Word
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array, objects
+from emverify.formal.models.values import Exact
 
-MAX_DIGITS = 1_000_000
-_FRACTION = re.compile(r"(-?\d+)(?:/0*([1-9]\d*))?", re.ASCII)
 _DECIMAL = re.compile(r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def write_label(label: Any) -> Any:
+def write_label(label: object) -> object:
     """Text, small integers, booleans and None are themselves, a tuple is a list; others tagged."""
     match label:
         case str() if _SURROGATE.search(label):
@@ -49,7 +49,7 @@ def write_label(label: Any) -> Any:
     )
 
 
-def read_label(data: Any) -> Any:
+def read_label(data: object) -> Hashable:
     """The inverse of `write_label`."""
     match data:
         case None | str() | int():
@@ -75,34 +75,14 @@ def read_label(data: Any) -> Any:
     raise ModelError(f"{shorten(repr(data))} is not a label")
 
 
-def write_fraction(number: Any) -> str:
-    """`1/3`. FLINT writes the digits, for Python stops at 4,300."""
-    parts = [str(fmpz(int(part))) for part in (number.numerator, number.denominator)]
-    _check_digits(parts)
-    return "/".join(parts).removesuffix("/1")
-
-
-def read_fraction(text: str) -> Fraction:
-    """The inverse of `write_fraction`."""
-    _check_digits(text.split("/"))
-    if not (found := _FRACTION.fullmatch(text)):
-        raise ModelError(f"{shorten(repr(text))} is not a fraction")
-    return Fraction(int(fmpz(found[1])), int(fmpz(found[2] or 1)))
-
-
-def _check_digits(parts: list[str]) -> None:
-    if max(map(len, parts)) > MAX_DIGITS:
-        raise TooLargeError(f"a fraction is over the limit of {MAX_DIGITS:,} digits")
-
-
-def write_values(values: Array) -> Any:
+def write_values(values: Array) -> list[Any]:
     """Floats are JSON numbers, fractions are strings, and formulas are objects."""
     if values.dtype != object:
-        return np.ascontiguousarray(values, dtype=float)
+        return values.tolist()  # type: ignore[no-any-return]
     return [_write_value(p) for p in values]
 
 
-def _write_value(p: Any) -> Any:
+def _write_value(p: Exact) -> object:
     if isinstance(p, numbers.Rational):
         return write_fraction(p)
     from emverify.files.formulas import write_formula
@@ -117,12 +97,12 @@ def read_values(data: list[Any]) -> Array:
     return objects(map(_read_value, data))
 
 
-def _read_value(data: Any) -> Any:
+def _read_value(data: object) -> object:
     if isinstance(data, dict):
         from emverify.files.formulas import read_formula
 
         return read_formula(data)
-    if isinstance(data, str) and _FRACTION.fullmatch(data):
+    if isinstance(data, str) and FRACTION.fullmatch(data):
         return read_fraction(data)
     if type(data) in (int, float) or (isinstance(data, str) and _DECIMAL.fullmatch(data)):
         return data

@@ -1,16 +1,14 @@
 """Symbolic entries as JSON trees of sums, products, powers and symbols."""
 
-from typing import Any
-
 import sympy
 
-from emverify.files.entries import MAX_DIGITS, read_fraction, write_fraction
+from emverify.files.fractions import MAX_DIGITS, read_fraction, write_fraction
 from emverify.formal.models import ModelError, TooLargeError
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.symbols import Parameter, parameter
 
 
-def write_formula(formula: Any) -> Any:
+def write_formula(formula: sympy.Expr) -> object:
     """1 − p is {"add": ["1", {"mul": ["-1", {"symbol": "p"}]}]}."""
     if formula.is_Rational:
         return write_fraction(formula)
@@ -27,7 +25,7 @@ def write_formula(formula: Any) -> Any:
     )
 
 
-def read_formula(data: Any) -> Any:
+def read_formula(data: object) -> sympy.Expr:
     """The inverse of `write_formula`."""
     match data:
         case str():
@@ -47,17 +45,17 @@ def read_formula(data: Any) -> Any:
     raise ModelError(f"{shorten(repr(data))} is not a formula")
 
 
-def _are_assumptions(facts: dict[str, Any]) -> bool:
+def _are_assumptions(facts: dict[str, object]) -> bool:
     return "name" not in facts and "cls" not in facts and set(map(type, facts.values())) <= {bool}
 
 
-def _product(factors: list[Any]) -> Any:
+def _product(factors: list[sympy.Expr]) -> sympy.Expr:
     """sympy would multiply 2·(p + q) out, which the saved formula had not."""
     kept = len(factors) == 2 and factors[0].is_Rational and factors[1].is_Add
     return sympy.Mul(*factors, evaluate=not kept)
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: sympy.Expr, exponent: sympy.Rational) -> sympy.Expr:
     """sympy works out powers of numbers at once, and factors them to take a root."""
     bits = sum(n.p.bit_length() + n.q.bit_length() for n in base.atoms(sympy.Rational))
     inner = max((abs(power.exp) for power in base.atoms(sympy.Pow)), default=1)

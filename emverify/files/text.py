@@ -1,29 +1,20 @@
 """The one place where a text file, or standard input, becomes a string or lines."""
 
-import os
-import sys
-from contextlib import nullcontext
+from emverify.files.atomic import FilePath
+from emverify.files.raw import display_name as display_name
+from emverify.files.raw import read_bytes, refuse_binary
 
-from emverify.formal.models.errors import TooLargeError
-
-MAX_BYTES = 2**30
 BYTE_ORDER_MARK = "\ufeff"
 
 
-def display_name(path: str | os.PathLike[str]) -> str:
-    """What a message calls the file."""
-    return "standard input" if str(path) == "-" else str(path)
-
-
-def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
+def read_text(path: FilePath, encoding: str = "utf-8") -> str:
     """The text of a file of up to 1 GiB, without byte-order marks and with LF for each line end.
 
     `-` is standard input. A line ends at LF, with any CRs before it, or at CR in a file that has
     no LF. Elsewhere CR is white space inside a line, like U+2028, U+0085 and form
     feed: ending a line there would shift the alignment of parallel files.
     """
-    text = _decode(_read_bytes(path), encoding, display_name(path))
-    text = text.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n")  # `cat a b`
+    text = decode(read_bytes(path), encoding, display_name(path))
     if "\r" not in text:
         return text
     if "\n" not in text:
@@ -31,21 +22,15 @@ def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
     return "\n".join(line.rstrip("\r").replace("\r", " ") for line in text.split("\n"))
 
 
-def read_lines(path: str | os.PathLike[str], encoding: str = "utf-8") -> list[str]:
+def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
     """The lines of `read_text`, without their ends. Empty lines stay; the last end is optional."""
     text = read_text(path, encoding)
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as file:
-        too_large = str(path) != "-" and os.path.getsize(path) > MAX_BYTES
-        if too_large or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise TooLargeError(f"{display_name(path)} is over the limit of {MAX_BYTES:,} bytes")
-    return data
-
-
-def _decode(data: bytes, encoding: str, name: str) -> str:
+def decode(data: bytes, encoding: str, name: str) -> str:
+    """The text in a file's bytes, without byte-order marks."""
+    refuse_binary(data, name)
     advice = "name its encoding with --encoding, for example cp1252 or utf-16"
     try:
         text = data.decode(encoding)
@@ -55,4 +40,4 @@ def _decode(data: bytes, encoding: str, name: str) -> str:
         raise ValueError(f"{name} is not {encoding} text ({error}); {advice}") from None
     if "\0" in text:  # UTF-16 without a byte-order mark can be valid UTF-8
         raise ValueError(f"{name} is not {encoding} text (it holds NUL characters); {advice}")
-    return text
+    return text.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n")  # `cat a b`

@@ -14,6 +14,7 @@ from emverify.cli import main
 from emverify.numeric import training
 from tests.emverify.auditing import runs
 
+STOPPING = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 TEXT = ["a b a", "b # b a", "a"]
 
 
@@ -84,7 +85,7 @@ def test_fixed_parts_and_priors_reach_the_step(run):
     assert Path("p.png").stat().st_size > 1000
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", STOPPING)
 def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
     expected = run("train text --states 2 --steps 3 --out three --json")["log_likelihoods"]
     calls, m_step = [], training.m_step
@@ -96,9 +97,35 @@ def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
         return m_step(*arguments)
 
     monkeypatch.setattr(training, "m_step", interrupted)
+    monkeypatch.setattr(os, "fsync", lambda _: os.kill(os.getpid(), number))  # and while saving
+    before = signal.signal(number, lambda *_: None)
     result = run("train text --states 2 --steps 50 --out m --json", 130)
+    signal.signal(number, before)
     assert (result["log_likelihoods"], result["interrupted"]) == (expected, True)
     assert load("m") == load("three")
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="the system has no SIGHUP")
+def test_training_under_nohup_goes_on(run, monkeypatch):
+    m_step = training.m_step
+
+    def hung_up(*arguments, **options):
+        os.kill(os.getpid(), signal.SIGHUP)
+        return m_step(*arguments, **options)
+
+    monkeypatch.setattr(training, "m_step", hung_up)
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    result = run("train text --states 2 --steps 3 --json")
+    signal.signal(signal.SIGHUP, before)
+    assert result["steps"] == 3
+
+
+def test_training_says_what_it_read(run):
+    assert "Read 3 sentences, 8 words and 3 word types." in run("train text --bigram")
+    Path("text").write_text(">one\nACG\nGa\n")
+    assert "Read 1 sentence, 5 words and" in run("train text --format fasta --bigram --out m")
+    assert run("train text --format fasta --bigram --json")["word_types"] == 3
+    assert run("perplexity m text --format fasta --json")["events"] == 6
 
 
 def test_an_interrupt_before_the_first_step_prints_one_object(run, monkeypatch):
@@ -117,6 +144,9 @@ def test_an_interrupt_before_the_first_step_prints_one_object(run, monkeypatch):
         ("--model m", "line 2 of text"),
         ("--model m --open-ended", "needs --states"),
         ("--states 2 --out text", "would overwrite text"),
+        ("--model g --out g", "would overwrite g"),
+        ("--states 2 --format doc", "not one of text, conllu, fasta"),
+        ("--states 20000 --out new", "has room for"),
         ("--states 2 --out no/m", "folder does not exist"),
         ("--states 2 --out .", "is a folder"),
         ("--states 2 --plot p.doc", ".png"),
@@ -129,6 +159,7 @@ def test_an_interrupt_before_the_first_step_prints_one_object(run, monkeypatch):
 )
 def test_a_wrong_training_call_is_named_and_writes_nothing(options, cause, run):
     save(HMM.random(1, "a b"), "m")
+    Path("g").write_text("S -> S S [.2] | 'a' [.1] | 'b' [.3] | '#' [.4]")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert cause in run(f"train text {options} --json", 2)["error"]
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -90,6 +90,12 @@ def test_files_of_version_1_still_load(kind):
     assert json.loads((OLD / f"{kind}.json").read_text())["version"] == 1
 
 
+@pytest.mark.parametrize("kind", SAVED)
+def test_files_are_still_written_as_in_version_1(kind, tmp_path):
+    save(SAVED[kind], tmp_path / "new")
+    assert (tmp_path / "new").read_text() == (OLD / f"{kind}.json").read_text()
+
+
 def test_a_grammar_in_nltk_syntax_loads(tmp_path):
     (tmp_path / "g").write_bytes(b"\xef\xbb\xbf# mine\r\nS -> S S [1/4] | 'a' [3/4]\r\n")
     assert load(tmp_path / "g") == PCFG.from_string("S -> S S [1/4] | 'a' [3/4]")
@@ -134,11 +140,13 @@ def edited(kind, folder, /, **changes):
     [
         ("hmm", {"version": 2}, "version is 2"),
         ("hmm", {"kind": "crf"}, "crf"),
-        ("hmm", {"ends": [0]}, "no field 'ends'"),
+        ("hmm", {"ends": [0]}, "unknown field `ends`"),
         ("hmm", {"start": ["1/2"]}, "start sums to"),
         ("hmm", {"start": ["1/0"]}, "not a probability"),
         ("hmm", {"start": ["-1/2"]}, "negative"),
         ("hmm", {"start": ["n/a"]}, "not a probability"),
+        ("hmm", {"start": [10**400]}, "too large"),
+        ("hmm", {"states": ["a", "b"]}, "list of 2"),
         ("hmm", {"start": [True]}, "not a probability"),
         ("hmm", {"emit": [[1]]}, "each row of emit must be a list of 3"),
         ("hmm", {"words": ["a", "a", "b"]}, "twice"),
@@ -168,7 +176,13 @@ def test_text_is_never_evaluated(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "entry", [{"pow": [{"pow": ["9", "99999"]}, "99999"]}, "1/" + "9" * 1_000_001], ids=["pow", "n"]
+    "entry",
+    [
+        {"pow": [{"pow": ["9", "99999"]}, "99999"]},
+        {"pow": [{"add": [{"symbol": name} for name in "abcdefg"]}, "100"]},
+        "1/" + "9" * 1_000_001,
+    ],
+    ids=["pow", "terms", "n"],
 )
 def test_a_number_past_the_limit_is_refused(entry, tmp_path):
     with pytest.raises(TooLargeError):

@@ -1,7 +1,7 @@
 import pytest
 
 from emverify import TooLargeError
-from emverify.files import text
+from emverify.files import raw, text
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_an_unknown_encoding(read):
 
 
 def test_the_size_limit(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_BYTES", 3)
+    monkeypatch.setattr(raw, "MAX_BYTES", 3)
     assert read(b"abc") == ["abc"]
     with pytest.raises(TooLargeError, match="limit of 3 bytes"):
         read(b"abcd")
