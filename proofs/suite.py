@@ -13,9 +13,14 @@ from pathlib import Path
 from emverify.proofs.failures import described, place
 from emverify.proofs.results import SuiteResult, Theorem, TheoremResult, collecting
 
-# Each is loaded only if needed: the first nine need no sympy.
+# Each is loaded only if needed: those before "likelihoods" need no sympy.
 SUBJECTS = (
-    *("sums", "logarithms", "m_step", "trees", "e_step", "em", "forward_backward"),
+    *("sums", "logarithms", "m_step", "trees", "e_step", "em", "nested_sums", "numbering"),
+    *("lower_bound", "grammars", "outside_weights", "inside_outside", "inside_outside_em"),
+    *("forward_backward", "paths", "posteriors", "viterbi", "rabiner"),
+    *("hmm_grammar", "hmm_equations", "hmm_instance", "hmm_bound", "hmm_decoding", "baum_welch"),
+    *("estimates", "count_estimates", "cholesky", "covariance"),
+    *("mixtures", "mixture_families", "gaussian_mixtures"),
     *("perplexity", "bleu", "likelihoods", "steps", "links", "mistakes"),
 )
 _MOST_WORKERS = 4  # more would only wait for the longest theorem

@@ -43,7 +43,7 @@ def _model(f: Table, trees: Symbol, sentences: Symbol, posterior: Symbol) -> lis
     ]
 
 
-def _log_likelihood(sentences: Table) -> Term:
+def log_likelihood(sentences: Table) -> Term:
     return Sum(X, lambda x: c(x) * ln(sentences(x)))
 
 
@@ -76,9 +76,9 @@ expectation = [
 e_step = [
     each_tree(lambda x, y: All(E, lambda e: Eq(uses(x, y, e), _uses(x, y, e)))),
     *expectation,
-    Eq(L, _log_likelihood(prob)),
+    Eq(L, log_likelihood(prob)),
 ]
-afterwards = [*_model(new, new_tree, new_prob, new_post), Eq(new_L, _log_likelihood(new_prob))]
+afterwards = [*_model(new, new_tree, new_prob, new_post), Eq(new_L, log_likelihood(new_prob))]
 tree_divergence = All(X, lambda x: Eq(tree_kl(x), tree_kl_of(x)))
 tree_gain = Sum(X, lambda x: c(x) * tree_kl(x))
 q_nonnegative, new_nonnegative = All(E, lambda e: q(e) >= 0), All(E, lambda e: new(e) >= 0)
@@ -222,7 +222,7 @@ def likelihood_gain(p: Proof) -> Hint:
         )
     pooled = p.use(sum_associative, n=X, m=E, w=c, h=chi, g=_gain)
     by_sentences, by_events = pooled.fact.claim.args
-    difference = _log_likelihood(new_prob) - _log_likelihood(prob)
+    difference = log_likelihood(new_prob) - log_likelihood(prob)
     summed = p.termwise(Eq(difference, by_sentences + tree_gain), sentence)
     scores = p.termwise(Eq(by_events, score(new) - score(q)))
     return alive, summed, pooled, scores, p.termwise(tree_gain >= 0, divergence)

@@ -1,8 +1,8 @@
 """The EM step never lowers the likelihood, nor, with a prior, the penalised objective."""
 
-from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.grades.proved import Twin, exp_positive, proved
 from emverify.proofs.kernel.terms import Term
-from emverify.proofs.notation import All, And, Eq, functions
+from emverify.proofs.notation import All, And, Eq, If, Implies, Not, exp, functions, reals
 from emverify.proofs.tactics import Hint, Proof
 from emverify.proofs.theorems.e_step import (
     L,
@@ -19,11 +19,14 @@ from emverify.proofs.theorems.e_step import (
     tree_gain,
     tree_kl_of,
 )
+from emverify.proofs.theorems.logarithms import exp_monotone
 from emverify.proofs.theorems.m_step import (
     E,
+    Table,
     count,
     covers,
     distribution,
+    fixed,
     m_step,
     m_step_distribution,
     m_step_gain,
@@ -31,6 +34,7 @@ from emverify.proofs.theorems.m_step import (
     new,
     parameters,
     q,
+    row,
     row_divergence,
     row_gain,
     row_kl_of,
@@ -38,6 +42,7 @@ from emverify.proofs.theorems.m_step import (
 )
 
 (prior,) = functions("prior")
+J, new_J = reals("J J′")
 
 
 @proved(
@@ -78,26 +83,49 @@ def smoothed(e: Term) -> Term:
     return count(e) + prior(e)
 
 
+def _penalised(f: Table, log_likelihood: Term) -> Term:
+    return log_likelihood + score(f, prior)
+
+
+def _objective(f: Table, log_likelihood: Term) -> Term:
+    """p(c)·Π f^prior, which is 0 if an event with a pseudo-count has no probability."""
+    return If(covers(f, prior), exp(_penalised(f, log_likelihood)))
+
+
+_rises = And(covers(new, prior), _penalised(q, L) <= _penalised(new, new_L))
+
+
 @proved(
-    given=[*parameters, *corpus, All(E, lambda e: prior(e) >= 0), covers(q, prior)],
-    where=[*e_step, *m_step(smoothed), *afterwards],
+    given=[*parameters, *corpus, All(E, lambda e: prior(e) >= 0)],
+    where=[
+        *e_step,
+        *m_step(smoothed),
+        *afterwards,
+        Eq(J, _objective(q, L)),
+        Eq(new_J, _objective(new, new_L)),
+    ],
     claim=And(
         *distribution(new),
         possible(new_prob),
-        covers(new, prior),
-        L + score(q, prior) <= new_L + score(new, prior),
+        All(E, lambda e: Implies(And(prior(e) > 0, Not(fixed(row(e)))), new(e) > 0)),
+        new_J >= J,
+        Implies(covers(q, prior), _rises),
     ),
     example={**example, "prior": [20, 0, 0, 1, 0, "1/2"]},
     twin=Twin(new_L >= L, c=[0, 1, 0]),
 )
 def em_monotone_with_prior(p: Proof) -> Hint:
-    """With pseudo-counts in the M-step, ln p(c) + Σ prior·ln q never falls.
+    """With pseudo-counts in the M-step, J = p(c)·Π q^prior never falls, nor does its logarithm.
 
-    If an event with a pseudo-count has probability 0, the objective starts at −∞ and cannot fall.
+    An event with a pseudo-count may have probability 0. Then J is 0, and the step makes the event
+    possible unless its row is fixed.
     """
     support = p.use(e_step_support)
     valid = p.use(m_step_distribution, support, count=smoothed)
-    best = p.use(m_step_optimal, support, count=smoothed, r=q)
-    gain = p.use(likelihood_gain, support, valid, best, KLtrees=tree_kl_of)
-    split = [p.termwise(Eq(score(f, smoothed), score(f) + score(f, prior))) for f in (q, new)]
-    return valid, support, best, gain, split
+    gain = p.use(likelihood_gain, support, valid, KLtrees=tree_kl_of)
+    with p.case(covers(q, prior)):
+        best = p.use(m_step_optimal, support, count=smoothed, r=q)
+        split = [p.termwise(Eq(score(f, smoothed), score(f) + score(f, prior))) for f in (q, new)]
+        rises = p.have(_rises, support, best, gain, split)
+        order = p.use(exp_monotone, rises, u=_penalised(q, L), v=_penalised(new, new_L))
+    return valid, support, gain, rises, order, p.use(exp_positive, u=_penalised(new, new_L))

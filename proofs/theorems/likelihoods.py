@@ -70,7 +70,7 @@ def _without_end() -> Equation:
 
 @identity(scope=shapes.hmm_scope, twin=_without_end)
 def hmm_tables(deep: bool) -> Iterator[Equation]:
-    """The forward and backward tables meet the hypotheses of `forward_backward`.
+    """The forward and backward tables meet the equations of `forward_backward`.
 
     Each of them gives the likelihood.
     """

@@ -18,6 +18,8 @@ E, B = size("E", "ed"), size("B", "b")
 row, fixed = Symbol("row", NAT, 1), Symbol("fixed", BOOL, 1)
 q, new, r, count, total, row_kl = functions("q q′ r count total KLrow")
 Table = Callable[[Term], Term]
+Pairs = Callable[[Term, Term], Term]
+Triples = Callable[[Term, Term, Term], Term]
 
 
 def row_sum(f: Callable[[Term], Operand], b: Term) -> Term:
