@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -29,36 +30,59 @@ class Case:
         peer.startprob_, peer.transmat_, peer.emissionprob_ = self.arrays
         return peer
 
+    def fresh(self):
+        """A copy of the model that has not laid out its tables yet, as in each step of EM."""
+        return self.model.with_values(self.model.q.floats)
+
     def em_step(self, task, goal, implementation="scaling"):
         return race(
             f"`em_step`, {task}",
-            lambda: numeric.em_step(self.model, self.corpus),
+            lambda: numeric.em_step(self.fresh(), self.corpus),
             f"hmmlearn, {implementation}",
             lambda: self.peer(implementation).fit(self.flat, self.lengths),
             goal=goal,
         )
 
-    def decoding(self, task):
-        """We take a sentence a call. hmmlearn can too, or take them all in one."""
-        peer, data = self.peer(), (self.flat, self.lengths)
-        ways = {"": [data]}
-        if len(self.sentences) > 1:
-            ways = {", a call each": [(x[:, None],) for x in self.sentences], ", one call": [data]}
-        for verb, method in (("viterbi", peer.decode), ("posteriors", peer.predict_proba)):
-            for way, calls in ways.items():
-                yield race(
-                    f"`{verb}`, {task}",
-                    lambda v=verb: [getattr(numeric, v)(self.model, x) for x in self.sentences],
-                    PEER + way,
-                    lambda m=method, calls=calls: [m(*arguments) for arguments in calls],
-                    goal=2,
-                )
-        yield race(
-            f"`log_likelihood`, {task}",
-            lambda: numeric.log_likelihood(self.model, self.sentences),
-            PEER,
-            lambda: peer.score(*data),
-            goal=2,
+    def decoding(self, task, goal):
+        """Both sides take all the sentences in one call."""
+        peer = self.peer()
+        for verb, method in (
+            (numeric.viterbi, peer.decode),
+            (numeric.posteriors, peer.predict_proba),
+            (numeric.log_likelihood, peer.score),
+        ):
+            yield race(
+                f"`{verb.__name__}`, {task}",
+                lambda verb=verb: verb(self.model, Corpus(self.sentences)),
+                PEER,
+                lambda method=method: method(self.flat, self.lengths),
+                goal=2 if verb is numeric.log_likelihood else goal,
+            )
+
+    def against_dynamax(self, task):
+        """Its smoother with the counts added by index, which is faster than its `fit_em`."""
+        import jax
+        from dynamax.hidden_markov_model import hmm_smoother
+
+        jax.config.update("jax_enable_x64", True)
+
+        @jax.jit
+        def step(start, trans, emit, batch):
+            found = jax.vmap(lambda x: hmm_smoother(start, trans, jax.numpy.log(emit).T[x]))(batch)
+            words = jax.numpy.zeros(emit.T.shape).at[batch].add(found.smoothed_probs)
+            counts = found.initial_probs.sum(axis=0), found.trans_probs.sum(axis=0), words.T
+            return [table / table.sum(axis=-1, keepdims=True) for table in counts]
+
+        given = [jax.numpy.asarray(array) for array in (*self.arrays, np.stack(self.sentences))]
+        ours = numeric.em_step(self.model, self.corpus).to_arrays()
+        for table, theirs in zip(ours, step(*given), strict=True):
+            np.testing.assert_allclose(table, theirs, rtol=1e-8)
+        return race(
+            f"`em_step`, {task}",
+            lambda: numeric.em_step(self.fresh(), self.corpus),
+            "dynamax, compiled, 64 bits",
+            lambda: jax.block_until_ready(step(*given)),
+            goal=5,
         )
 
     def one_off(self, task):
@@ -101,16 +125,19 @@ def rows(data: Path | None) -> Iterator[Row]:
     case = Case(17, sentences)
     decayed = numeric.train(case.model, case.corpus, steps=300, tolerance=0).model
     yield Case(17, sentences, decayed).em_step(f"{size}, 17 states, after 300 steps", 10)
-    yield from case.decoding(f"{size}, 17 states")
+    yield from case.decoding(f"{size}, 17 states", 3)
     yield from case.one_off(f"{size}, 17 states")
     long = [random.integers(0, 50, 1_000_000)]
     for states, goal in ((2, 2), (4, 2), (16, 3), (32, 3)):
         yield Case(states, long).em_step(f"a million words, {states} states", goal)
     for states in (2, 16):
-        yield from Case(states, long).decoding(f"a million words, {states} states")
+        yield from Case(states, long).decoding(f"a million words, {states} states", 2)
     yield from Case(4, long).one_off("a million words, 4 states")
-    yield from Case(17, sentences[:1], case.model).one_off("one sentence, 17 states")
-    yield from Case(3, [random.integers(0, 5, 10)]).one_off("10 words, 3 states")
+    if find_spec("dynamax"):
+        equal = list(random.integers(0, 50, (500, 100)))
+        for states in (4, 16, 64):
+            task = f"500 sentences of 100 words, {states} states"
+            yield Case(states, equal).against_dynamax(task)
     apart = HMM.from_arrays([0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]])
     comeback = [np.repeat([0, 1], [40_000, 80_000])]
     yield Case(2, comeback, apart).em_step("a state falls 1e38000 behind and wins", 2, "log")

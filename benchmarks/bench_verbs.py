@@ -46,7 +46,8 @@ def peak(job):
 def verb_rows():
     tiny, large = problems(2, 3, 3, 2), problems(1000, 20, 2000, 12)
     for kind in tiny:
-        for verb in OF_A_CORPUS + OF_A_SENTENCE + TABLES * (kind == "HMM"):
+        tables = TABLES if kind == "HMM" else ()
+        for verb in OF_A_CORPUS + OF_A_SENTENCE + tables:
             floats, exact = (
                 1e3 * quick(call(layer, verb, *tiny[kind])) for layer in (numeric, formal)
             )

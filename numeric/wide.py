@@ -90,7 +90,7 @@ def exponentials(logs: Floats) -> Wide:
 def narrowed(wide: Wide, shift: float | Floats = 0) -> Floats:
     """The floats nearest to wide / 2^shift."""
     exponents = np.clip(wide.imag - shift, -2200, 2200).astype(np.int32)
-    return np.ldexp(wide.real, exponents)  # type: ignore[no-any-return]
+    return np.ldexp(wide.real, exponents)
 
 
 @inner

@@ -35,8 +35,7 @@ from emverify.numeric.em import Floats
 Ids = NDArray[np.uint32]  # unsigned, so that indexing need not test the sign
 Indices = NDArray[np.intp]
 
-LIFT_BITS = 52
-LIFT = 2.0**LIFT_BITS  # the parameters are multiplied by this, so that none is subnormal
+LIFT = 2.0**52  # the parameters are multiplied by this, so that none is subnormal
 TOP = 2.0**330
 WHOLE_BITS = 690
 WHOLE = 2.0**WHOLE_BITS
@@ -83,8 +82,10 @@ class Tally(NamedTuple):
 
 
 def aligned(*shape: int) -> Floats:
-    """An array of zeros that starts on a cache line."""
+    """An array of zeros. A large one starts on a cache line."""
     size = math.prod(shape)
+    if size <= 64 * LINE:
+        return np.zeros(shape)
     flat = np.zeros(size + LINE)
     skip = -flat.ctypes.data // flat.itemsize % LINE
     return flat[skip : skip + size].reshape(shape)

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from emverify.numeric.compiling import kernel
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm import fast
-from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices, aligned
+from emverify.numeric.hmm.fast import BLUR, LIFT, LOG_FLOOR, Chain, Ids, Indices, aligned
 from emverify.numeric.threads import in_order
 from emverify.numeric.wide import Wide, exponentials
 
@@ -20,6 +19,7 @@ Flags = NDArray[np.bool_]
 Impossible = Callable[[int, int], Exception]  # the error for a sentence and a position in it
 SMALL = 2**16  # up to this many words × states², the wide path is cheap
 BLOCK = 2**15  # weights that one thread takes at a time
+FAR = -(2.0**24)  # logarithms and exponents are moved back to 0 from here, to keep their digits
 
 
 class Moves(NamedTuple):
@@ -30,6 +30,16 @@ class Moves(NamedTuple):
 
     table: Floats
     has_end: bool
+
+
+class LogChain(NamedTuple):
+    """An HMM's logarithms. All but `emit` are padded with −∞ to a multiple of four states."""
+
+    start: Floats
+    trans: Floats
+    into: Floats  # the transpose of `trans`, and then a row for the end
+    emit: Floats
+    empty: float
 
 
 def moves_of(start: Floats, trans: Floats, end: Floats | None = None, empty: float = 0.0) -> Moves:
@@ -45,11 +55,23 @@ def moves_of(start: Floats, trans: Floats, end: Floats | None = None, empty: flo
 def chain_of(moves: Moves, emit: Floats, blur: float = 0.0) -> Chain:
     """The fast path's weights. `emit` is times LIFT already."""
     n, lifted = len(moves.table) - 1, moves.table * LIFT
-    width = -(-n // 4) * 4
-    trans, back = aligned(2, width, width)
+    trans, back = aligned(2, _padded(n), _padded(n))
     trans[:n, :n], back[:n, :n] = lifted[:n, :n], lifted[:n, :n].T
     start, end, mixing = lifted[n, :n].copy(), lifted[:n, n].copy(), moves.table[:n].min()
     return Chain(start, trans, back, end, emit, mixing, blur)
+
+
+@np.errstate(divide="ignore")
+def log_chain_of(moves: Moves, log_emit: Floats) -> LogChain:
+    """Viterbi's weights."""
+    n, logs = len(moves.table) - 1, np.log(moves.table)
+    start, into = np.full(_padded(n), -np.inf), np.full((_padded(n) + 1, _padded(n)), -np.inf)
+    start[:n], into[:n, :n], into[-1, :n] = logs[n, :n], logs[:n, :n].T, logs[:n, n]
+    return LogChain(start, into[:-1].T.copy(), into, log_emit, logs[n, n])
+
+
+def _padded(n: int) -> int:
+    return 4 * math.ceil(n / 4)
 
 
 class Lattice(ABC):
@@ -61,6 +83,7 @@ class Lattice(ABC):
 
     ids: Ids
     by_position: bool  # whether each position has a row of its own
+    log_factors: Floats | None = None  # for each position, the logarithm of that factor
 
     def __init__(self, moves: Moves, offsets: Indices, impossible: Impossible) -> None:
         self.moves, self.offsets, self.impossible = moves, offsets, impossible
@@ -84,17 +107,12 @@ class Lattice(ABC):
 
     @property
     @abstractmethod
-    def log_emit(self) -> Floats:
-        """The table's logarithms."""
+    def log_chain(self) -> LogChain:
+        """The weights as Viterbi takes them."""
 
     @abstractmethod
-    def wide_emit(self, k: int) -> Wide:
-        """The emission weights at each position of sentence k, with no limit to their range."""
-
-    @property
-    def log_factors(self) -> Floats | None:
-        """For each position, the logarithm of the factor that its weights lack, if they do."""
-        return None
+    def wide_emit(self, k: int) -> tuple[Wide, Ids]:
+        """A table with no limit to its range, and the row of each position of sentence k."""
 
     def restored(self, logs: Floats) -> Floats:
         """A logarithm for each sentence, with the factors that its weights lacked."""
@@ -108,74 +126,71 @@ class Densities(Lattice):
     """
 
     by_position = True
+    log_factors: Floats
 
     def __init__(
         self, moves: Moves, log_weights: Floats, offsets: Indices, impossible: Impossible
     ) -> None:
         super().__init__(moves, offsets, impossible)
         if log_weights.shape != (offsets[-1], self.n):
-            raise ValueError(
-                "the log weights need a row for each position, a column for each state"
-            )
-        self.log_weights = np.ascontiguousarray(log_weights, dtype=float)
-        self.ids = np.arange(len(log_weights), dtype=np.uint32)
-        self._tops: Floats | None = None
+            raise ValueError("the log weights must have the shape (positions, states)")
+        self.log_weights = logs = np.ascontiguousarray(log_weights, dtype=float)
+        self.ids = np.arange(len(logs), dtype=np.uint32)
+        self.log_factors, self._best = np.empty(len(logs)), np.empty(len(logs), np.uint32)
+        if not all(self._by_blocks(_largest, logs, self.log_factors, self._best)):
+            raise ValueError("an emission's density is NaN or infinite")
 
     @cached_property
     def chain(self) -> Chain:
         emit = np.empty((len(self.ids) + 1, self.n))
         emit[-1] = 0
-        least = self._fill(emit[:-1], _relative_weights)
-        return chain_of(self.moves, emit, fast.BLUR if least < fast.LOG_FLOOR else 0.0)
+        given = self.log_weights, self.log_factors, self._best
+        floored = self._by_blocks(_relative_weights, *given, emit[:-1])
+        return chain_of(self.moves, emit, BLUR if any(floored) else 0.0)
 
     @cached_property
-    def log_emit(self) -> Floats:
-        logs = np.empty_like(self.log_weights)
-        self._fill(logs, _relative_logs)
-        return logs
+    def log_chain(self) -> LogChain:
+        return log_chain_of(self.moves, self.log_weights - self.log_factors[:, None])
 
-    def wide_emit(self, k: int) -> Wide:
-        return exponentials(self.log_emit[self.span(k)])
+    def wide_emit(self, k: int) -> tuple[Wide, Ids]:
+        logs = self.log_weights[self.span(k)] - self.log_factors[self.span(k), None]
+        return exponentials(logs), self.ids[: len(logs)]
 
-    @property
-    def log_factors(self) -> Floats | None:
-        if self._tops is None:
-            self._fill(np.empty_like(self.log_weights), _relative_logs)
-        return self._tops
-
-    def _fill(self, table: Floats, fill: Callable[[Floats, Floats, Floats], float]) -> float:
-        """Fill the table and `log_factors`, block by block. Return the least finite logarithm."""
-        tops, rows = np.empty(len(table)), BLOCK // self.n + 1
-        blocks = [slice(first, first + rows) for first in range(0, len(table), rows)]
-        least = list(in_order(lambda b: fill(self.log_weights[b], table[b], tops[b]), blocks))
-        if any(map(math.isnan, least)):
-            raise ValueError("an emission's density is NaN or infinite")
-        self._tops = tops
-        return min(least, default=0.0)
+    def _by_blocks(self, work: Callable[..., bool], *arrays: Floats | Ids) -> list[bool]:
+        rows = BLOCK // self.n + 1
+        blocks = [slice(first, first + rows) for first in range(0, len(self.ids), rows)]
+        return list(in_order(lambda block: work(*(array[block] for array in arrays)), blocks))
 
 
 @kernel
-def _relative_logs(logs: Floats, out: Floats, tops: Floats) -> float:
-    """out = logs − each row's largest. Return its least finite entry, or NaN for NaN or +∞."""
-    least, valid = 0.0, True
+def _largest(logs: Floats, tops: Floats, best: Ids) -> bool:
+    """Set each row's largest entry, or 0 in place of −∞, and its column. False for NaN or +∞."""
+    valid = True
     for t in range(len(logs)):
-        top = -math.inf
-        for j in range(logs.shape[1]):
-            top = logs[t, j] if logs[t, j] > top else top
-        tops[t] = top = top if top > -math.inf else 0.0
-        for j in range(logs.shape[1]):
-            out[t, j] = below = logs[t, j] - top
-            valid &= below <= 0
-            if -math.inf < below < least:
-                least = below
-    return least if valid else math.nan
+        tops[t], best[t] = -math.inf, 0
+    for j in range(logs.shape[1]):
+        for t in range(len(logs)):
+            log, top = logs[t, j], tops[t]
+            tops[t], best[t] = log if log > top else top, max(best[t], j * (log > top))
+            valid &= log < math.inf
+    for t in range(len(logs)):
+        tops[t] = tops[t] if tops[t] > -math.inf else 0.0
+    return valid
 
 
-def _relative_weights(logs: Floats, out: Floats, tops: Floats) -> float:
-    """out = LIFT · exp(logs − each row's largest), but a positive weight is not below the floor."""
-    least = _relative_logs(logs, out, tops)
-    if least < fast.LOG_FLOOR:
-        np.copyto(out, np.maximum(out, fast.LOG_FLOOR), where=out > -np.inf)
-    np.exp(out, out=out)
-    out *= LIFT
-    return least
+@kernel
+def _relative_weights(logs: Floats, tops: Floats, best: Ids, out: Floats) -> bool:
+    """out = LIFT · exp(logs − tops). Return whether a positive weight was raised to the floor."""
+    floored = False
+    for t in range(len(logs)):
+        out[t, best[t]] = LIFT if logs[t, best[t]] > -math.inf else 0.0
+    for other in range(logs.shape[1] - 1):
+        for t in range(len(logs)):
+            j = np.uintp(other + (other >= best[t]))
+            if logs[t, j] - tops[t] > LOG_FLOOR:
+                out[t, j] = LIFT * math.exp(logs[t, j] - tops[t])
+            elif logs[t, j] > -math.inf:
+                out[t, j], floored = LIFT * math.exp(LOG_FLOOR), True
+            else:
+                out[t, j] = 0.0
+    return floored

@@ -18,7 +18,7 @@ from emverify.numeric.threads import in_order
 
 MAX_SHARDS = 32
 SHARD_WORK = 3_000_000  # multiplications that are worth a thread
-TALLY_WORK = 128  # and that are worth one more entry in a table of counts
+TALLY_WORK = 160  # and that are worth one more entry in a table of counts
 BATCH_FLOATS = 2**24  # the most forward weights that a batch holds
 BATCHED = 3000  # words that are worth compiling the kernel for batches
 UNROLLED = 20_000  # and the one for up to four states
@@ -121,8 +121,9 @@ def plan(lattice: Lattice, which: Indices, goal: Goal, tally: int) -> list[Shard
     used, room = sums[batch.LANES :] - sums[: -batch.LANES], batch.LANES * lengths
     together = np.logical_or.accumulate((8 * used > room) & (room * lattice.n < BATCH_FLOATS))
     passes = 1 if goal is Goal.SCORES else 3
+    unit = batch.LANES if together.sum() > 2 * batch.LANES else batch.HALF
     return [
-        *(Shard(part, True) for part in split(lattice, which[together], passes, tally, batch.HALF)),
+        *(Shard(part, True) for part in split(lattice, which[together], passes, tally, unit)),
         *(Shard(part, False) for part in split(lattice, which[~together], passes, tally)),
     ]
 
@@ -134,13 +135,15 @@ def split(
 
     Each is worth a thread, and a table of `tally` counts.
     """
+    if len(which) < 2:
+        return [which] if len(which) else []
     n, lengths = lattice.n, lattice.lengths[which]
     words = int(lengths.sum())
     most = words * (n + 16) * (n + 3) * passes // max(SHARD_WORK, TALLY_WORK * tally)
     if tally:
         most = min(most, words * n // tally)
     if most < 2:
-        return [which] if len(which) else []
+        return [which]
     count = 2 ** int(math.log2(min(most, MAX_SHARDS)))
     cuts = np.searchsorted(lengths.cumsum() - lengths / 2, np.arange(1, count) * words / count)
     return [part for part in np.split(which, (cuts + unit // 2) // unit * unit) if len(part)]

@@ -49,7 +49,8 @@ def forward_table(lattice: Lattice) -> tuple[Floats, Floats]:
 
 def backward_table(lattice: Lattice) -> tuple[Floats, Floats]:
     """β and ln β, for the first sentence."""
-    (beta, shifts), factors = wide.Passes(lattice, 0).backward(), lattice.log_factors
+    passes, factors = wide.Passes(lattice, 0), lattice.log_factors
+    beta, shifts = passes.backward(np.ones(passes.alpha.shape, dtype=bool))
     if factors is None:
         return _unscaled(beta, shifts, None)
     to_come = np.zeros(len(beta))

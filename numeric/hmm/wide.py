@@ -1,30 +1,27 @@
 """The wide path: the textbook recurrences, on numbers whose exponent has no limit.
 
 A far point's density can have an exponent so large that adding a small one changes nothing. So
-each row of α and β is divided by a power of two, and each position's posteriors by their own sum.
-`moves` is laid out like `Moves.table`, and `e[t]` has the emission weights of position t.
+such a row of α or β is divided by a power of two, and each position's posteriors by their own sum.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from emverify.numeric.compiling import inner, kernel
+from emverify.numeric.compiling import inner, kernel, part
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm.fast import Ids
-from emverify.numeric.hmm.lattice import Lattice
-from emverify.numeric.wide import (
-    ZERO,
-    Wide,
-    log,
-    narrowed,
-    normal,
-    over,
-    plus,
-    power,
-    times,
-    widened,
-)
+from emverify.numeric.hmm.lattice import FAR, Flags, Lattice
+from emverify.numeric.wide import ZERO, Wide, log, narrowed, normal, plus, power, times, widened
+
+
+class Weights(NamedTuple):
+    """A sentence's weights or counts. Position t has those of its emissions in `emit[x[t]]`."""
+
+    moves: Wide  # laid out like `Moves.table`
+    emit: Wide
+    x: Ids
 
 
 @inner
@@ -33,106 +30,121 @@ def _add(a: complex, b: complex) -> complex:
     return a if b.real == 0 else b if a.real == 0 else plus(a, b)
 
 
-@inner
-def _rescale(table: Wide, t: int) -> float:
-    """Divide row t by 2^top, where top is its largest exponent, and return top."""
+@part
+def _top(table: Wide, t: int) -> float:
+    """The largest exponent in row t."""
     top = -math.inf
     for j in range(table.shape[1]):
-        if table[t, j].real and table[t, j].imag > top:
-            top = table[t, j].imag
-    top = top if top > -math.inf else 0.0
-    for j in range(table.shape[1]):
-        table[t, j] = normal(complex(table[t, j].real, table[t, j].imag - top))
+        top = table[t, j].imag if table[t, j].real and table[t, j].imag > top else top
     return top
 
 
+@part
+def _rescale(table: Wide, t: int) -> float:
+    """Make row t `normal`, and divide it by 2^shift if it is far from 1. Return the shift."""
+    top, shift = _top(table, t), 0.0
+    if -math.inf < top < FAR:
+        shift = top
+        for j in range(table.shape[1]):
+            table[t, j] = complex(table[t, j].real, table[t, j].imag - shift)
+    for j in range(table.shape[1]):
+        table[t, j] = normal(table[t, j])
+    return shift
+
+
 @kernel
-def _forward(moves: Wide, e: Wide, alpha: Wide, shifts: Floats) -> float:
-    """α_t = (α_{t−1} · trans) ∘ e_t, stored over 2^shifts[t]. Return ln p(x) = ln(α_last · end)."""
-    length, n = e.shape
-    shift = 0.0
-    for t in range(length):
+def _forward(weights: Weights, alpha: Wide, shifts: Floats) -> float:
+    """α_t = (α_{t−1} · trans) ∘ emit[x_t], stored over 2^shifts[t]. Return ln(α_last · end)."""
+    moves, emit, x = weights
+    n, shift = emit.shape[1], 0.0
+    for t in range(len(x)):
         for j in range(n):
-            weight = ZERO if t else moves[n, j]
+            weight = ZERO if t else complex(moves[n, j])
             for i in range(n if t else 0):
                 weight = _add(weight, times(alpha[t - 1, i], moves[i, j]))
-            alpha[t, j] = times(weight, e[t, j])
+            alpha[t, j] = times(weight, emit[x[t], j])
         shifts[t] = shift = shift + _rescale(alpha, t)
-    p = ZERO if length else moves[n, n]
-    for j in range(n if length else 0):
-        p = _add(p, times(alpha[length - 1, j], moves[j, n]))
-    p = normal(p)
+    p = ZERO if len(x) else complex(moves[n, n])
+    for j in range(n if len(x) else 0):
+        p = normal(_add(p, times(alpha[len(x) - 1, j], moves[j, n])))
     return log(complex(p.real, p.imag + shift))
 
 
+@part
+def _look_ahead(ahead: Wide, emit: Wide, x: Ids, beta: Wide, reached: Flags, t: int) -> float:
+    """ahead[0] = emit[x_t] ∘ β_t / 2^shift, for the states that are reached. Return the shift."""
+    for j in range(emit.shape[1]):
+        ahead[0, j] = times(emit[x[t], j], beta[t, j]) if reached[t, j] else ZERO
+    return _rescale(ahead, 0)
+
+
 @kernel
-def _backward(moves: Wide, e: Wide, beta: Wide, shifts: Floats) -> None:
-    """β_last = end, and β_t = trans · (e_{t+1} ∘ β_{t+1}), stored over 2^shifts[t]."""
-    length, n = e.shape
-    shift, ahead = 0.0, np.empty((1, n), np.complex128)
-    for t in range(length - 1, -1, -1):
+def _backward(weights: Weights, reached: Flags, beta: Wide, shifts: Floats) -> None:
+    """β_last = end, and β_t = trans · (emit[x_{t+1}] ∘ β_{t+1}), stored over 2^shifts[t]."""
+    moves, emit, x = weights
+    n, last, shift = emit.shape[1], len(x) - 1, 0.0
+    ahead = np.empty((1, n), np.complex128)
+    for t in range(last, -1, -1):
         for i in range(n):
-            weight = ZERO if t < length - 1 else moves[i, n]
-            for j in range(n if t < length - 1 else 0):
+            weight = ZERO if t < last else complex(moves[i, n])
+            for j in range(n if t < last else 0):
                 weight = _add(weight, times(moves[i, j], ahead[0, j]))
             beta[t, i] = weight
         shifts[t] = shift
-        for j in range(n):
-            ahead[0, j] = times(e[t, j], beta[t, j])
-        shift += _rescale(ahead, 0)
+        shift += _look_ahead(ahead, emit, x, beta, reached, t)
 
 
 @kernel
 def _posteriors(alpha: Wide, beta: Wide) -> None:
     """Turn α into γ_t = α_t ∘ β_t / (α_t · β_t)."""
-    for t in range(len(alpha)):
-        for j in range(alpha.shape[1]):
+    length, n = alpha.shape
+    for t in range(length):
+        for j in range(n):
             alpha[t, j] = times(alpha[t, j], beta[t, j])
-        _rescale(alpha, t)
-        total = ZERO
-        for j in range(alpha.shape[1]):
-            total = _add(total, alpha[t, j])
-        for j in range(alpha.shape[1]):
-            alpha[t, j] = over(alpha[t, j], total)
+        top, total = _top(alpha, t), 0.0
+        for j in range(n):
+            total += alpha[t, j].real * power(min(alpha[t, j].imag - top, 0.0))
+        for j in range(n):
+            alpha[t, j] = complex(alpha[t, j].real / total, alpha[t, j].imag - top)
 
 
 @inner
-def _share(count: complex, part: complex, whole: complex) -> complex:
-    """count · part / whole. An ordinary ratio goes into the mantissa, where it cannot be lost."""
-    ratio, exponent = part.real / whole.real, part.imag - whole.imag
-    if part.real and exponent > -300:
+def _share(count: complex, term: complex, whole: complex) -> complex:
+    """count · term / whole. An ordinary ratio goes into the mantissa, where it cannot be lost."""
+    ratio, exponent = term.real / whole.real, term.imag - whole.imag
+    if term.real and exponent > -300:
         return complex(count.real * ratio * power(exponent), count.imag)
     return times(count, complex(ratio, exponent))
 
 
 @kernel
 def _count(
-    moves: Wide, e: Wide, gamma: Wide, beta: Wide, c: complex, x: Ids, counts: Wide, emit: Wide
+    weights: Weights, reached: Flags, gamma: Wide, beta: Wide, c: complex, counts: Weights
 ) -> None:
-    """Add c · γ_t[i] to the emissions, and share it among the moves from i. Sums are not `normal`.
+    """Add c · γ_t[i] to the emissions, and share it among the moves from i. No sum is `normal`.
 
-    The move to j has the share trans[i, j] · e_{t+1}[j] · β_{t+1}[j] / β_t[i].
+    The move to j has the share trans[i, j] · emit[x_{t+1}, j] · β_{t+1}[j] / β_t[i].
     """
-    length, n = e.shape
+    moves, emit, x = weights
+    moved, emitted, rows = counts
+    n, last = emit.shape[1], len(x) - 1
     ahead = np.empty((1, n), np.complex128)
-    if not length:
-        counts[n, n] = _add(counts[n, n], c)
-    for t in range(length):
-        if t < length - 1:
-            for j in range(n):
-                ahead[0, j] = times(e[t + 1, j], beta[t + 1, j])
-            _rescale(ahead, 0)
+    if not len(x):
+        moved[n, n] = _add(complex(moved[n, n]), c)
+    for t in range(len(x)):
+        if t < last:
+            _look_ahead(ahead, emit, x, beta, reached, t + 1)
         for i in range(n):
-            count = times(gamma[t, i], c)
-            emit[x[t], i] = _add(emit[x[t], i], count)
+            visits = times(gamma[t, i], c)
+            emitted[rows[t], i] = _add(emitted[rows[t], i], visits)
             if t == 0:
-                counts[n, i] = _add(counts[n, i], count)
-            if t == length - 1:
-                counts[i, n] = _add(counts[i, n], count)
-            elif count.real:
-                for j in range(n):
-                    share = _share(count, times(moves[i, j], ahead[0, j]), beta[t, i])
-                    counts[i, j] = _add(counts[i, j], share)
+                moved[n, i] = _add(moved[n, i], visits)
+            if t == last:
+                moved[i, n] = _add(moved[i, n], visits)
+            for j in range(n if t < last and visits.real else 0):
+                if moves[i, j].real:
+                    share = _share(visits, times(moves[i, j], ahead[0, j]), beta[t, i])
+                    moved[i, j] = _add(moved[i, j], share)
 
 
 class Passes:
@@ -140,31 +152,33 @@ class Passes:
 
     def __init__(self, lattice: Lattice, k: int) -> None:
         self.lattice, self.k = lattice, k
-        self.moves, self.e = widened(lattice.moves.table), lattice.wide_emit(k)
-        self.alpha, self.shifts = np.empty_like(self.e), np.empty(len(self.e))
-        self.log_likelihood = _forward(self.moves, self.e, self.alpha, self.shifts)
+        self.weights = Weights(widened(lattice.moves.table), *lattice.wide_emit(k))
+        self.alpha = np.empty((lattice.lengths[k], lattice.n), dtype=complex)
+        self.shifts = np.empty(len(self.alpha))
+        self.log_likelihood = _forward(self.weights, self.alpha, self.shifts)
 
-    def backward(self) -> tuple[Wide, Floats]:
-        """β, and the power of two by which each row was divided."""
-        beta, shifts = np.empty_like(self.e), np.empty(len(self.e))
-        _backward(self.moves, self.e, beta, shifts)
+    def backward(self, reached: Flags) -> tuple[Wide, Floats]:
+        """β over the paths that keep to the `reached` states, and the shift of each row."""
+        beta, shifts = np.empty_like(self.alpha), np.empty_like(self.shifts)
+        _backward(self.weights, reached, beta, shifts)
         return beta, shifts
 
     @np.errstate(under="ignore")
     def posteriors(self) -> Floats:
         """α ∘ β / p(x). This uses α up."""
-        return narrowed(self._gamma_and_beta()[0])
+        _posteriors(self.alpha, self.backward(self._reached())[0])
+        return narrowed(self.alpha)
 
     def count(self, weight: complex, moves: Wide, emit: Wide) -> None:
         """Add c(x) · χ_x to the counts. This uses α up."""
-        (gamma, beta), x = self._gamma_and_beta(), self.lattice.ids[self.lattice.span(self.k)]
-        _count(self.moves, self.e, gamma, beta, weight, x, moves, emit)
-
-    def _gamma_and_beta(self) -> tuple[Wide, Wide]:
-        """γ and β, or the error that names the word at which no path is left."""
-        if self.log_likelihood == -math.inf:
-            raise self.lattice.impossible(self.k, int(self.alpha.real.any(axis=1).sum()))
-        self.e[self.alpha.real == 0] = ZERO  # a state that no path reaches must not set β's scale
-        beta = self.backward()[0]
+        reached, x = self._reached(), self.lattice.ids[self.lattice.span(self.k)]
+        beta = self.backward(reached)[0]
         _posteriors(self.alpha, beta)
-        return self.alpha, beta
+        _count(self.weights, reached, self.alpha, beta, weight, Weights(moves, emit, x))
+
+    def _reached(self) -> Flags:
+        """Where α is positive: no other state may set β's scale. The sentence must be possible."""
+        reached = self.alpha.real > 0
+        if self.log_likelihood == -math.inf:
+            raise self.lattice.impossible(self.k, int(reached.any(axis=1).sum()))
+        return reached

@@ -8,8 +8,8 @@ import numpy as np
 from emverify.formal.models import HMM, Corpus
 from emverify.formal.models.corpus import small_integers
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm.fast import LIFT, LIFT_BITS, Chain, Ids, Indices
-from emverify.numeric.hmm.lattice import Lattice, Moves, chain_of, moves_of
+from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices
+from emverify.numeric.hmm.lattice import Lattice, LogChain, Moves, chain_of, log_chain_of, moves_of
 from emverify.numeric.wide import Wide, widened
 
 
@@ -35,11 +35,11 @@ class Words(Lattice):
         return self.model.prepared(_chain)
 
     @property
-    def log_emit(self) -> Floats:
-        return self.model.prepared(_log_emit)
+    def log_chain(self) -> LogChain:
+        return self.model.prepared(_log_chain)
 
-    def wide_emit(self, k: int) -> Wide:
-        return widened(self.chain.emit.take(self.ids[self.span(k)], axis=0), -LIFT_BITS)
+    def wide_emit(self, k: int) -> tuple[Wide, Ids]:
+        return self.model.prepared(_wide_emit), self.ids[self.span(k)]
 
 
 def _moves(model: HMM) -> Moves:
@@ -61,9 +61,13 @@ def _chain(model: HMM) -> Chain:
 
 
 @np.errstate(divide="ignore")
-def _log_emit(model: HMM) -> Floats:
+def _log_chain(model: HMM) -> LogChain:
     emit = _emit(model)
-    return np.log(emit, out=emit)
+    return log_chain_of(model.prepared(_moves), np.log(emit, out=emit))
+
+
+def _wide_emit(model: HMM) -> Wide:
+    return widened(_emit(model))
 
 
 def _has_numbers_for_words(model: HMM) -> bool:
