@@ -34,7 +34,7 @@ def read_formula(data: object) -> sympy.Expr:
             return parameter(name)
         case {"symbol": str(name), "is": dict(facts)} if _are_assumptions(facts):
             return sympy.Symbol(name, **facts)
-        case {"symbol": str(name)} if len(data) == 1:
+        case {"symbol": str(name), **others} if not others:
             return sympy.Symbol(name)
         case {"add": list(terms)}:
             return sympy.Add(*map(read_formula, terms))

@@ -1,19 +1,16 @@
 """What the package raises for input that it cannot use. Each is a `ValueError`."""
 
+from typing import Any
+
 
 class ModelError(ValueError):
     """The numbers or the text do not describe a model."""
 
 
 class RowSumError(ModelError):
-    """The row named `row` does not sum to 1."""
+    """A row does not sum to 1. `condition` tells which, if the row is one of a table's."""
 
-    def __init__(self, row: str, total: str) -> None:
-        super().__init__(row, total)
-        self.row, self.total = row, total
-
-    def __str__(self) -> str:
-        return f"{self.row} sums to {self.total}, not 1"
+    condition: Any = None
 
 
 class ImpossibleError(ValueError):

@@ -9,7 +9,7 @@ import numpy as np
 
 from emverify.formal.models.distributions.base import Distribution
 from emverify.formal.models.distributions.rows import read_rows
-from emverify.formal.models.errors import ModelError, TooLargeError
+from emverify.formal.models.errors import ModelError, RowSumError, TooLargeError
 from emverify.formal.models.events import Events, numbering
 from emverify.formal.models.labels import BOUNDARY, show
 from emverify.formal.models.rows import TOLERANCE, as_array, read_row
@@ -167,17 +167,15 @@ def array_hints(trans: Any, emit: Any, end: Any, empty: Any) -> Iterator[None]:
     """Add the likely cause to an error about a row's sum."""
     try:
         yield
-    except ModelError as error:
-        text = str(error)
+    except RowSumError as error:
+        (q, kind), hint = error.condition, ""
+        matrix, rest = (emit, 0) if kind == "E" else (trans, 0 if end is None else end)
         with suppress(TypeError, ValueError):
-            if "of trans sums" in text and _transposed(
-                as_array("", trans), 0 if end is None else end
-            ):
-                text += "; its columns sum to 1, so this looks transposed"
-            elif "of trans sums" in text and end is not None:
-                text += " (end is counted in: trans[i].sum() + end[i] must be 1)"
-            elif "of emit sums" in text and _transposed(as_array("", emit)):
-                text += "; its columns sum to 1, so this looks transposed"
-            elif text.startswith("start sums") and end is not None and empty is None:
-                text += " (if the rest belongs to the empty sentence, pass it as `empty`)"
-        raise ModelError(text) from None
+            if q == BOUNDARY:
+                if end is not None and empty is None:
+                    hint = " (if the rest belongs to the empty sentence, pass it as `empty`)"
+            elif _transposed(as_array("", matrix), rest):
+                hint = "; its columns sum to 1, so this looks transposed"
+            elif kind == "T" and end is not None:
+                hint = " (end is counted in: trans[i].sum() + end[i] must be 1)"
+        raise ModelError(f"{error}{hint}") from None

@@ -59,7 +59,9 @@ def read(text: str, *, weighted: bool = True) -> GrammarText:
                 p = _probability(weight, (right, left)) if weighted else Fraction(1)
                 written[left].append((right, p))
                 lines.setdefault(left, number)
-                uses |= {s: number for s in right if isinstance(s, str) and s not in uses}
+                for symbol in right:
+                    if isinstance(symbol, str):
+                        uses.setdefault(symbol, number)
         except (ModelError, TooLargeError) as error:
             raise type(error)(f"line {number}: {error}") from None
     for name, number in uses.items():
@@ -73,8 +75,12 @@ def read(text: str, *, weighted: bool = True) -> GrammarText:
 
 def _merged(rules: list[tuple[Right, Written]]) -> dict[Right, Written]:
     """A rule that is written twice gets the sum of its probabilities."""
-    row: dict[Right, Written] = {}
-    for (right, _), p in zip(rules, unrounded([p for _, p in rules]), strict=True):
+    rights, weights = [right for right, _ in rules], unrounded([p for _, p in rules])
+    row = dict(zip(rights, weights, strict=True))
+    if len(row) == len(rules):
+        return row
+    row = {}
+    for right, p in zip(rights, weights, strict=True):
         row[right] = exact(row[right]) + exact(p) if right in row else p
     return row
 

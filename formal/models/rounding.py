@@ -1,14 +1,14 @@
 """Rows of printed decimals, which sum to 1 only within the rounding of their digits."""
 
-import math
 from collections import Counter
 from decimal import Decimal
+from fractions import Fraction
 from typing import TypeAlias
 
 from emverify.formal.models.rows import TOLERANCE
 from emverify.formal.models.values import Exact, exact, is_sympy
 
-MAX_GAP = 0.05  # however many entries share the blame
+MAX_GAP = Fraction(1, 20)  # however many entries share the blame
 FEWEST_PLACES = 2  # 0.5, 0.3 and 0.1 are a slip of the pen, not a rounded row
 
 Written: TypeAlias = "Exact | Decimal"
@@ -21,23 +21,19 @@ def unrounded(row: list[Written]) -> list[Written]:
     [Fraction(1, 3), Fraction(2, 3), Fraction(0, 1)]
     """
     decimals = [p for p in row if isinstance(p, Decimal)]
-    if not decimals or any(is_sympy(p) or p > 2 for p in row):
+    times = Counter(row)  # a long row has few different entries, so each is converted once
+    if not decimals or any(map(is_sympy, times)):
         return row
-    gap = abs(math.fsum([*row, -1]))
-    explained = gap <= TOLERANCE or gap < min(_rounding(decimals), MAX_GAP) * (1 - 1e-9)
-    return _divided(row) if explained else row
-
-
-def _divided(row: list[Written]) -> list[Written]:
-    """A long row has few different entries, so each is converted once."""
-    times = Counter(row)
     values = {p: exact(p) for p in times}
     total = sum(values[p] * count for p, count in times.items())
+    gap = abs(total - 1)
+    if gap > TOLERANCE and gap > min(_rounding(decimals), MAX_GAP):
+        return row
     shares = {p: value / total for p, value in values.items()}
     return [shares[p] for p in row]
 
 
-def _rounding(decimals: list[Decimal]) -> float:
+def _rounding(decimals: list[Decimal]) -> Fraction:
     """The most that rounding can have changed the sum.
 
     Printers drop zeros at the end, so each entry is taken to be as precise as the longest, in
@@ -46,4 +42,5 @@ def _rounding(decimals: list[Decimal]) -> float:
     digits = max(len(p.as_tuple().digits) for p in decimals)
     places = max(-int(p.as_tuple().exponent) for p in decimals)
     last_places = (min(places, digits - p.adjusted() - 1) if p else places for p in decimals)
-    return sum(10.0 ** -max(place, FEWEST_PLACES) for place in last_places) / 2
+    times = Counter(max(place, FEWEST_PLACES) for place in last_places)
+    return sum((Fraction(n, 2 * 10**k) for k, n in times.items()), Fraction(0))

@@ -32,7 +32,7 @@ def read_row(name: str, row: Mapping[Any, Any], *, rounded: bool = False) -> lis
         rounded |= any(is_rounded(p) for _, p in distinct.values())
         if getattr(total, "free_symbols", None) or not (rounded and abs(total - 1) <= TOLERANCE):
             shown = f"{float(total):.10g}" if rounded and not is_sympy(total) else cell(total)
-            raise RowSumError(name, shown)
+            raise RowSumError(f"{name} sums to {shown}, not 1")
         entries = {key: p / total for key, p in entries.items()}
     return [entries[id(p)] for _, p in pairs]
 
@@ -62,8 +62,16 @@ def read_table(rows: Mapping[Any, Mapping[Any, Any]], name: Callable[[Any], str]
     given = [p for row in rows.values() for p in row.values()] if tidy else []
     if len(given) > MANY and {*map(type, given)} <= {float, np.float64}:
         return read_array(_events(rows), np.array(given), name)
-    values = objects(p for b, row in rows.items() for p in read_row(name(b), row))
+    values = objects(p for b, row in rows.items() for p in _row_of(b, row, name))
     return Parameters(_events(rows), values)
+
+
+def _row_of(b: object, row: Mapping[Any, Any], name: Callable[[Any], str]) -> list[Exact]:
+    try:
+        return read_row(name(b), row)
+    except RowSumError as error:
+        error.condition = b
+        raise
 
 
 def _events(rows: Mapping[Any, Mapping[Any, Any]]) -> Events:
@@ -81,7 +89,7 @@ def check_floats(events: Events, values: Array, name: Callable[[Any], str]) -> N
         return
     conditions = list(events.rows)
     for b in (conditions[k] for k in np.flatnonzero(~good)):
-        read_row(name(b), dict(zip(events.rows[b], values[events.span(b)].tolist(), strict=True)))
+        _row_of(b, dict(zip(events.rows[b], values[events.span(b)].tolist(), strict=True)), name)
 
 
 def read_array(events: Events, values: Array, name: Callable[[Any], str]) -> Parameters:

@@ -22,9 +22,10 @@ class Parameter(sympy.Symbol):  # type: ignore[misc]
     """
 
     def __eq__(self, other: object) -> bool:
-        if type(other) is not sympy.Symbol:
+        if isinstance(other, Parameter) or not isinstance(other, sympy.Symbol):
             return super().__eq__(other) is True
-        return bool(self.name == other.name and self.assumptions0 == other.assumptions0)
+        same_name = type(other) is sympy.Symbol and self.name == other.name
+        return bool(same_name and self.assumptions0 == other.assumptions0)
 
     __hash__ = sympy.Symbol.__hash__
 

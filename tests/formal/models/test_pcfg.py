@@ -22,7 +22,7 @@ from tests.known import ASTRONOMERS
         ("S -> 'a' [1]\nS -> 'a' [1]", "line 1: the row of S sums to 2,"),
         ("S -> 'a' [0.5] | 'b' [0.3] | 'c' [0.1]", "sums to 0.9,"),
         ("S -> 'a' [0.5] | 'b' [0.333] | 'c' [0.16]", "sums to 0.993,"),
-        ("S -> 'a' [0.5] | 'b' [0.49]", "sums to 0.99,"),
+        ("S -> 'a' [0.5] | 'b' [0.48]", "sums to 0.98,"),
         ("S -> 'a' [0.166667] | 'b' [0.833343]", "sums to 1.00001,"),
         ("S -> 'a' [-1] | 'b' [2]", "line 1: -1 is negative"),
         ("S -> 'a' [0,5] | 'b' [0,5]", "line 1: cannot read '0,5'"),
@@ -112,7 +112,7 @@ def test_a_large_table_of_floats_stays_in_floats_and_means_the_same():
         PCFG(rules | {("S", (7,)): float("nan")})
 
 
-@pytest.mark.parametrize("n", [3, 6, 7, 13])
+@pytest.mark.parametrize("n", [3, 6, 7, 8, 13])
 @pytest.mark.parametrize("style", ["g", ".2f", ".3f", ".3e"])
 def test_a_row_may_be_off_by_the_rounding_of_its_digits(n, style):
     text = "\n".join(f"S -> '{k}' [{1 / n:{style}}]" for k in range(n))
