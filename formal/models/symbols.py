@@ -21,11 +21,10 @@ class Parameter(sympy.Symbol):  # type: ignore[misc]
     Only its printing differs from the plain `Symbol` of that name, which it equals.
     """
 
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, Parameter) or not isinstance(other, sympy.Symbol):
+    def __eq__(self, other: Any) -> bool:
+        if type(other) is not sympy.Symbol:
             return super().__eq__(other) is True
-        same_name = type(other) is sympy.Symbol and self.name == other.name
-        return bool(same_name and self.assumptions0 == other.assumptions0)
+        return bool(self.name == other.name and self.assumptions0 == other.assumptions0)
 
     __hash__ = sympy.Symbol.__hash__
 
