@@ -1,3 +1,4 @@
+from .distributions.starts import initial as initial
 from .generic.tables import inside as inside
 from .generic.tables import outside as outside
 from .generic.tables import total_mass as total_mass

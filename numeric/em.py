@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models import HMM, PCFG, Best, Bigram, Corpus, Model
+from emverify.formal.models import HMM, PCFG, Best, Bigram, Corpus, Mixture, Model
+from emverify.formal.models.distributions.numbers import as_floats
+from emverify.formal.models.distributions.options import options_of
 from emverify.formal.models.model import check_model
 from emverify.formal.models.values import to_float
+
+if TYPE_CHECKING:
+    from emverify.numeric.distributions.weights import PointWeights
 
 Floats = NDArray[np.float64]
 M = TypeVar("M", bound=Model)
@@ -22,24 +27,26 @@ class Expectation(NamedTuple):
     Where a row's counts are below float64's range, the true ones are `counts` times the
     exponential of that row's entry in `log_scales`. The M-step needs only their proportions.
     `fast` is False if some sentence needed an engine's slower arithmetic of unlimited range.
+    `weights` are those of the points, for the model's distributions in their order.
     """
 
     log_likelihoods: Floats
     counts: Floats
     log_scales: Floats | None = None
     fast: bool = True
+    weights: Sequence["PointWeights"] = ()
 
 
 class Engine(Protocol):
-    """A module that does inference for one kind of model."""
+    """A module that does inference for one kind of model, on what `model.read` gives."""
 
-    def log_likelihoods(self, model: Any, corpus: Corpus) -> Floats:
+    def log_likelihoods(self, model: Any, corpus: Any) -> Floats:
         """ln p(x) for each sentence, unweighted; −∞ for an impossible one."""
 
-    def expectation(self, model: Any, corpus: Corpus) -> Expectation:
+    def expectation(self, model: Any, corpus: Any) -> Expectation:
         """The E-step. It raises `model.impossible(…)` for the first impossible sentence."""
 
-    def best(self, model: Any, corpus: Corpus) -> Best:
+    def best(self, model: Any, corpus: Any) -> Best:
         """The best hidden information of the corpus's only sentence, which must be possible."""
 
 
@@ -52,8 +59,8 @@ def engine(model: Model) -> Engine:
 
 @cache
 def _engine(cls: type) -> Engine:
-    kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Model: "generic"}
-    name = next(name for kind, name in kinds.items() if issubclass(cls, kind))
+    kinds = {HMM: "hmm", PCFG: "pcfg", Bigram: "bigram", Mixture: "distributions.mixtures"}
+    name = next((name for kind, name in kinds.items() if issubclass(cls, kind)), "generic")
     return import_module(f"emverify.numeric.{name}")
 
 
@@ -78,13 +85,6 @@ def pseudo_counts(model: Model, prior: Any) -> Floats:
     return floats
 
 
-def whole_number(name: str, value: Any) -> int:
-    """An option that counts something."""
-    if not isinstance(value, int | np.integer) or value < 0:
-        raise ValueError(f"{name} must be a whole number from 0 up, not {value!r}")
-    return int(value)
-
-
 @np.errstate(over="ignore")
 def m_step(
     model: M, expected: Expectation, fixed: Sequence[Any] = (), extra: Floats | None = None
@@ -97,7 +97,7 @@ def m_step(
         has_prior = np.repeat(np.add.reduceat(extra, starts) > 0, events.sizes)
         counts = np.where(has_prior, unscaled(model, expected) + extra, counts)
     sums = np.add.reduceat(counts, starts, dtype=float)
-    if not sums.item(sums.argmax()) < np.inf:
+    if not sums.max(initial=0) < np.inf:
         raise ValueError("the counts are beyond float64: scale the corpus's weights down")
     kept = events.among(fixed) | (sums == 0) if fixed else sums == 0
     sums[kept] = 1
@@ -106,3 +106,38 @@ def m_step(
     if np.count_nonzero(kept):
         np.copyto(values, model.q.floats, where=kept.repeat(events.sizes))
     return model.with_values(values)
+
+
+class Maximiser:
+    """The whole M-step under one set of options, for all models of one structure."""
+
+    def __init__(
+        self, model: Model, fixed: Any, prior: Any, reg_covar: float, min_covar: float
+    ) -> None:
+        self.fixed, events = model.conditions(fixed), model.q.events
+        self.options = []
+        if model.distributions or reg_covar != 0 or min_covar != 0:
+            self.options = options_of(model, as_floats, self.fixed, prior, reg_covar, min_covar)
+        self.extra = None
+        if prior is not None:
+            self.extra = pseudo_counts(model, prior) * np.repeat(
+                ~events.among(self.fixed), events.sizes
+            )
+
+    def step(self, model: M, expected: Expectation) -> M:
+        """The next model."""
+        if model.distributions:
+            from emverify.numeric.distributions.steps import maximised
+
+            model = maximised(model, expected.weights, self.options)
+        return m_step(model, expected, self.fixed, self.extra)
+
+    def penalty(self, model: Model) -> float:
+        """Σ prior(a,b) · ln q(a|b) over the rows that are not fixed."""
+        if self.extra is None:
+            return 0.0
+        terms = [(self.extra, model.q.floats)]
+        for row, options in zip(model.distributions.values(), self.options, strict=True):
+            terms += [(c, as_floats(q)) for c, q in row.penalties(options)]
+        with np.errstate(divide="ignore"):
+            return float(sum(np.sum(c * np.log(np.where(c > 0, q, 1))) for c, q in terms))

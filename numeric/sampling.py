@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emverify.formal.models import HMM, Model
+from emverify.formal.models import HMM, Mixture, Model, TooLargeError
+from emverify.formal.models.distributions.rows import drawn
 from emverify.formal.models.model import check_model
+from emverify.formal.models.values import whole_number
 from emverify.numeric.derivations import derivations
-from emverify.numeric.em import whole_number
+
+MAX_NUMBERS = 1_000_000_000
 
 
 class Sample(NamedTuple):
@@ -20,15 +23,22 @@ class Sample(NamedTuple):
 
 def sample(
     model: Model, count: int, *, seed: Any = None, length: int | None = None, hidden: bool = False
-) -> list[Any]:
+) -> Any:
     """`count` independent observations x ~ p(x). With `hidden`, a `Sample` for each.
 
     An open-ended HMM needs the sentences' `length`, and a model of your own needs `K` and `pi1`.
+    A mixture gives one array of points, and with `hidden` one `Sample` of two arrays.
     A model whose trees may be infinite is an error. `seed` is as for `numpy.random.default_rng`.
     """
     check_model(model)
     count, random = whole_number("count", count), np.random.default_rng(seed)
     length = _length(model, length)
+    if isinstance(model, Mixture):
+        if count * model.dimensions > MAX_NUMBERS:
+            raise TooLargeError(f"the sample has over {MAX_NUMBERS:,} numbers: ask for fewer")
+        choices = model.choose(random, count)
+        points = drawn(model.components, choices, random)
+        return Sample(points, choices) if hidden else points
     if isinstance(model, HMM):
         from emverify.numeric.hmm.walks import walks
 

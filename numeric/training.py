@@ -2,17 +2,17 @@
 
 import math
 import numbers
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 import numpy as np
 
-from emverify.formal.models import Corpus, Model
-from emverify.formal.models.model import check_model
-from emverify.numeric.em import Floats, M, engine, m_step, pseudo_counts, total, whole_number
+from emverify.formal.certified.progress import progress_bar
+from emverify.formal.models import CollapseError, Corpus
+from emverify.formal.models.model import read_corpus_for
+from emverify.formal.models.values import whole_number
+from emverify.numeric.em import Expectation, M, Maximiser, engine, total
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +21,8 @@ class Run(Generic[M]):
 
     `objectives` adds the prior's Σ prior(a,b) · ln q(a|b) to each: this is what never falls.
     `restart` is 0 for the run from the given model. `slow_steps` counts the E-steps in which
-    some sentence left the fast path.
+    some sentence left the fast path. `models` has the start and the model after each step, if
+    `train` was asked to keep them. `collapsed` counts the other runs that were dropped.
     """
 
     model: M
@@ -30,6 +31,8 @@ class Run(Generic[M]):
     converged: bool
     restart: int
     slow_steps: int
+    models: tuple[M, ...] = ()
+    collapsed: int = 0
 
     @property
     def steps(self) -> int:
@@ -49,44 +52,58 @@ def train(
     tolerance: float | None = 1e-8,
     fixed: Iterable[Any] = (),
     prior: Any = None,
+    reg_covar: float = 0,
+    min_covar: float = 0,
     restarts: int = 0,
     seed: Any = 0,
+    keep_models: bool = False,
     progress: bool = True,
     on_step: Callable[[Run[M]], object] | None = None,
 ) -> Run[M]:
     """Repeat `em_step` until the objective moves by at most `tolerance` times its size.
 
-    A tolerance of 0 or None takes all the `steps`. `restarts` adds runs from random parameters,
-    which keep the model's zeros and fixed rows, and the highest objective wins. `on_step` gets
-    the best run so far, at the start and after each step. The bar shows only on a terminal.
+    With distributions, whose densities depend on the data's units, the size is the number of
+    points. A tolerance of 0 or None takes all the `steps`.
+
+    `restarts` adds runs from other starts, and the highest objective wins. Tables start at random,
+    with the model's zeros; distributions by k-means++; fixed parts stay. A run that collapses is
+    dropped, unless all do. `on_step` gets the best run so far, at the start and after each step.
+    `keep_models` fills `Run.models`. The bar shows only on a terminal.
     """
     steps, restarts = whole_number("steps", steps), whole_number("restarts", restarts)
     if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise ValueError(f"tolerance must be a number from 0 up, or None, not {tolerance!r}")
-    check_model(model)
-    corpus, fixed = Corpus.of(corpus), model.conditions(fixed)
+    corpus = read_corpus_for(model, corpus)
     model = model.covering(corpus, prior)
-    job = _Job(model, corpus, fixed, prior, steps, float(tolerance or 0))
-    finished: list[Run[M]] = []
-    with _bar(progress, steps) as show:
-        for restart, start in enumerate(_starts(model, job.free, restarts, seed)):
-            for run in job.runs(start, restart):
-                show(run)
-                if on_step is not None:
-                    on_step(_best([*finished, run]))
-            finished = [_best([*finished, run])]
-    return finished[0]
+    maximiser = Maximiser(model, fixed, prior, reg_covar, min_covar)
+    job = _Job(corpus, maximiser, steps, float(tolerance or 0), keep_models)
+    random, finished = np.random.default_rng(seed), list[Run[M]]()
+    collapses: list[CollapseError] = []
+    with progress_bar("EM", (restarts + 1) * (steps + 1), progress) as advance:
+        for restart in range(restarts + 1):
+            try:
+                for run in job.runs(job.drawn(model, random) if restart else model, restart):
+                    advance(steps + 1 - run.steps if run.converged else 1, _status(run))
+                    if on_step is not None:
+                        on_step(_best([*finished, run]))
+            except CollapseError as error:
+                collapses.append(error.with_traceback(None))  # which would hold the E-step's arrays
+            else:
+                finished = [_best([*finished, run])]
+    if not finished:
+        raise collapses[0]
+    return replace(finished[0], collapsed=len(collapses))
 
 
+@dataclass(frozen=True)
 class _Job:
     """What all the restarts share."""
 
-    def __init__(
-        self, model: Model, corpus: Corpus, fixed: Any, prior: Any, steps: int, tolerance: float
-    ) -> None:
-        self.corpus, self.fixed, self.steps, self.tolerance = corpus, fixed, steps, tolerance
-        self.free = np.repeat(~model.q.events.among(fixed), model.q.events.sizes)
-        self.extra = None if prior is None else pseudo_counts(model, prior) * self.free
+    corpus: Corpus
+    maximiser: Maximiser
+    steps: int
+    tolerance: float
+    keep_models: bool
 
     def runs(self, model: M, restart: int) -> Iterator[Run[M]]:
         """The run at its start and after each step. One E-step scores a model and improves it."""
@@ -94,58 +111,48 @@ class _Job:
         while True:
             expected = engine(model).expectation(model, self.corpus)
             score = total(expected.log_likelihoods, self.corpus)
-            scores = (*run.log_likelihoods, score)
-            objectives = (*run.objectives, score + self.penalty(model.q.floats))
-            slow = run.slow_steps + (not expected.fast)
-            run = Run(model, scores, objectives, self.settled(objectives), restart, slow)
+            objectives = (*run.objectives, score + self.maximiser.penalty(model))
+            run = Run(
+                model,
+                log_likelihoods=(*run.log_likelihoods, score),
+                objectives=objectives,
+                converged=self.settled(objectives, expected),
+                restart=restart,
+                slow_steps=run.slow_steps + (not expected.fast),
+                models=(*run.models, model) if self.keep_models else (),
+            )
             yield run
             if run.converged or run.steps == self.steps:
                 return
-            model = m_step(model, expected, self.fixed, self.extra)
+            model = self.maximiser.step(model, expected)
+            del expected  # before the next one is made
 
-    def penalty(self, q: Floats) -> float:
-        """Σ prior(a,b) · ln q(a|b) over the rows that are not fixed."""
-        if self.extra is None:
-            return 0.0
-        with np.errstate(divide="ignore"):
-            return float(np.sum(self.extra * np.log(np.where(self.extra > 0, q, 1))))
-
-    def settled(self, objectives: tuple[float, ...]) -> bool:
+    def settled(self, objectives: tuple[float, ...], expected: Expectation) -> bool:
         if not self.tolerance or len(objectives) < 2:
             return False
-        gain = objectives[-1] - objectives[-2]
-        return math.isfinite(gain) and abs(gain) <= self.tolerance * abs(objectives[-1])
+        gain, size = objectives[-1] - objectives[-2], abs(objectives[-1])
+        if expected.weights:
+            size = sum(group.counts().sum() for group in expected.weights)
+        return math.isfinite(gain) and bool(abs(gain) <= self.tolerance * size)
+
+    def drawn(self, model: M, random: np.random.Generator) -> M:
+        """A new start. Free rows of the table are uniform draws over their positive entries."""
+        events, q = model.q.events, model.q.floats
+        weights = random.standard_exponential(len(q)) * (q > 0)
+        sums = np.repeat(np.add.reduceat(weights, events.offsets[:-1]), events.sizes)
+        kept = np.repeat(events.among(self.maximiser.fixed), events.sizes)
+        model = model.with_values(np.where(kept, q, weights / sums))
+        if not model.distributions:
+            return model
+        from emverify.numeric.distributions.starts import placed
+
+        return placed(model, self.corpus, self.maximiser.options, random)
 
 
 def _best(runs: list[Run[M]]) -> Run[M]:
     return max(runs, key=lambda run: run.objectives[-1])
 
 
-def _starts(model: M, free: Any, restarts: int, seed: Any) -> Iterator[M]:
-    """The model, then models whose free rows are uniform draws over their positive entries."""
-    events, q, random = model.q.events, model.q.floats, np.random.default_rng(seed)
-    yield model
-    for _ in range(restarts):
-        weights = random.standard_exponential(len(q)) * (q > 0)
-        sums = np.repeat(np.add.reduceat(weights, events.offsets[:-1]), events.sizes)
-        yield model.with_values(np.where(free, weights / sums, q))
-
-
-@contextmanager
-def _bar(wanted: bool, steps: int) -> Iterator[Callable[[Run[Any]], None]]:
-    """A function that shows a run's progress, if standard error is a terminal."""
-    if not (wanted and sys.stderr and sys.stderr.isatty()):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("EM", total=steps)
-
-        def show(run: Run[Any]) -> None:
-            name = f"restart {run.restart}, " if run.restart else ""
-            text = f"{name}step {run.steps}: ln p = {run.log_likelihoods[-1]:,.4f}"
-            bar.update(task, completed=run.steps, description=text)
-
-        yield show
+def _status(run: Run[Any]) -> str:
+    name = f"restart {run.restart}, " if run.restart else ""
+    return f"{name}step {run.steps}: ln p = {run.log_likelihoods[-1]:,.4f}"

@@ -4,21 +4,26 @@ import math
 from collections.abc import Iterable
 from typing import Any, overload
 
+import numpy as np
+
 from emverify.formal.models import HMM, Best, Corpus, Model, Table
 from emverify.formal.models.misreads import check_sentences, one_sentence
-from emverify.numeric.em import M, engine, m_step, pseudo_counts, total, unscaled
+from emverify.formal.models.model import read_corpus_for
+from emverify.numeric.em import M, Maximiser, engine, total, unscaled
 
 
 def likelihood(model: Model, sentence: Any) -> float:
     """p(x), or p(c) of a `Corpus`. Below 1e-308 a float is 0: use `log_likelihood` there."""
-    corpus = sentence if isinstance(sentence, Corpus) else Corpus([sentence])
-    check_sentences(model, corpus)
-    return math.exp(log_likelihood(model, corpus))
+    corpus = sentence if isinstance(sentence, Corpus) else one_sentence(model, sentence)
+    if corpus is sentence:
+        check_sentences(model, corpus)
+    with np.errstate(over="ignore"):  # a density can be above float64's range too
+        return float(np.exp(log_likelihood(model, corpus)))
 
 
 def log_likelihood(model: Model, corpus: Any) -> float:
     """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
-    corpus = Corpus.of(corpus)
+    corpus = read_corpus_for(model, corpus)
     score = total(engine(model).log_likelihoods(model, corpus), corpus)
     if score == -math.inf:
         check_sentences(model, corpus)
@@ -32,21 +37,36 @@ def chi(model: Model, sentence: Any) -> Table:
 
 def expected_counts(model: Model, corpus: Any) -> Table:
     """count(a,b) = Σ_x c(x) · χ_x(a,b)."""
-    corpus, expectation = Corpus.of(corpus), engine(model).expectation
+    corpus = read_corpus_for(model, corpus)
     model = model.covering(corpus)
-    return Table(model.q.events, unscaled(model, expectation(model, corpus)))
+    expected = engine(model).expectation(model, corpus)
+    if not model.distributions:
+        return Table(model.q.events, unscaled(model, expected))
+    from emverify.numeric.distributions.steps import counts_table
+
+    return counts_table(model, corpus, unscaled(model, expected), expected.weights)
 
 
-def em_step(model: M, corpus: Any, *, fixed: Iterable[Any] = (), prior: Any = None) -> M:
+def em_step(
+    model: M,
+    corpus: Any,
+    *,
+    fixed: Iterable[Any] = (),
+    prior: Any = None,
+    reg_covar: float = 0,
+    min_covar: float = 0,
+) -> M:
     """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the rows in `fixed`.
 
     `fixed` lists parts, such as "emit", or conditions. `prior` is one pseudo-count for every
-    event, or a mapping from part, condition or event to pseudo-count.
+    event, or a mapping from part, condition or event to pseudo-count. A distribution gets its
+    weighted maximum-likelihood estimate; `reg_covar` is added to a Gaussian's variances, and then
+    `min_covar` is a floor under them.
     """
-    corpus, expectation = Corpus.of(corpus), engine(model).expectation
+    corpus = read_corpus_for(model, corpus)
     model = model.covering(corpus, prior)
-    extra = None if prior is None else pseudo_counts(model, prior)
-    return m_step(model, expectation(model, corpus), model.conditions(fixed), extra)
+    maximiser = Maximiser(model, fixed, prior, reg_covar, min_covar)
+    return maximiser.step(model, engine(model).expectation(model, corpus))
 
 
 @overload
@@ -56,7 +76,8 @@ def viterbi(model: Model, sentence: object) -> Best: ...
 def viterbi(model: Model, sentence: object) -> Best | list[Best]:
     """A most probable path or tree of the sentence, and the logarithm of its probability.
 
-    A `Corpus` gets a list, with one for each sentence.
+    A `Corpus` gets a list, with one for each sentence. For a mixture and its points, `hidden` is a
+    tuple with the most probable component of each.
     """
     if not isinstance(sentence, Corpus):
         return engine(model).best(model, one_sentence(model, sentence))
@@ -64,4 +85,4 @@ def viterbi(model: Model, sentence: object) -> Best | list[Best]:
         return [viterbi(model, x) for x in sentence]
     from emverify.numeric.hmm.viterbi import best_of_each
 
-    return best_of_each(model, sentence)
+    return best_of_each(model, model.read(sentence))

@@ -2,19 +2,28 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 DELAY = 0.5
-Advance = Callable[[float], None]
+
+
+class Advance(Protocol):
+    """Adds to the work done, and can give the bar another title."""
+
+    def __call__(self, amount: float, title: str | None = None, /) -> None: ...
+
+
+def no_progress(amount: float, title: str | None = None, /) -> None:
+    """An `Advance` with no bar."""
 
 
 @contextmanager
 def progress_bar(title: str, total: float, wanted: bool) -> Iterator[Advance]:
     """A function that adds to the work done."""
     if not (wanted and sys.stderr and sys.stderr.isatty()):
-        yield lambda _: None
+        yield no_progress
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -23,8 +32,8 @@ def progress_bar(title: str, total: float, wanted: bool) -> Iterator[Advance]:
     task, begun = bar.add_task(title, total=total), time.monotonic()
     with ExitStack() as stack:
 
-        def advance(amount: float) -> None:
-            bar.advance(task, amount)
+        def advance(amount: float, title: str | None = None, /) -> None:
+            bar.update(task, advance=amount, description=title)
             if not bar.live.is_started and time.monotonic() - begun >= DELAY:
                 stack.enter_context(bar)
 

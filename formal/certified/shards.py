@@ -9,7 +9,7 @@ from flint import arb, ctx
 
 from emverify.formal import em
 from emverify.formal.certified.packing import as_balls, pack, packed, unpack
-from emverify.formal.certified.progress import Advance
+from emverify.formal.certified.progress import Advance, no_progress
 from emverify.formal.certified.roots import enclosures
 from emverify.formal.models import Corpus, ImpossibleError, Model
 from emverify.formal.models.table import Array
@@ -155,7 +155,7 @@ def _expectation(
 
 def _work(model: Model, task: Task, shard: Corpus, cut: range, precision: int) -> Expectation:
     with _PRECISION_LOCK, ctx.workprec(precision):
-        part = _expectation(model, task, shard, cut, lambda _: None)
+        part = _expectation(model, task, shard, cut, no_progress)
         return part._replace(log_likelihood=pack(part.log_likelihood), counts=packed(part.counts))
 
 

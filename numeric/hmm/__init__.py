@@ -6,6 +6,8 @@ The algorithms see a model and a corpus only as a `Lattice` of weights.
 import numpy as np
 
 from emverify.formal.models import HMM, Best, Corpus
+from emverify.formal.models.distributions.points import Points
+from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Expectation, Floats
 from emverify.numeric.hmm import baum_welch
 from emverify.numeric.hmm.viterbi import best_of_each
@@ -23,11 +25,16 @@ def expectation(model: HMM, corpus: Corpus) -> Expectation:
     n, counts = len(model.states), np.empty(len(model.q.events))
     start, trans, emit, end, empty = model.split(counts)
     start[:], trans[:], empty[:] = found.moves[n, :n], found.moves[:n, :n], found.moves[n, n]
-    emit[:] = found.emit.T
     if end is not None:
         end[:] = found.moves[:n, n]
-    scales = np.concatenate([found.move_scales[n:], found.move_scales[:n], found.emit_scales])
-    return Expectation(found.log_likelihoods, counts, scales if scales.any() else None, found.fast)
+    scales, weights = np.concatenate([found.move_scales[n:], found.move_scales[:n]]), []
+    if model.distributions and isinstance(corpus, Points):
+        weights = [PointWeights(corpus.floats, found.emit.T.copy(), found.emit_scales)]
+    else:
+        emit[:], scales = found.emit.T, np.concatenate([scales, found.emit_scales])
+    return Expectation(
+        found.log_likelihoods, counts, scales if scales.any() else None, found.fast, weights
+    )
 
 
 def best(model: HMM, corpus: Corpus) -> Best:

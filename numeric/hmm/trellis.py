@@ -6,8 +6,9 @@ from typing import overload
 
 import numpy as np
 
-from emverify.formal.models import HMM, Corpus, Trellis
+from emverify.formal.models import HMM, Corpus, Mixture, Trellis
 from emverify.formal.models.misreads import one_sentence
+from emverify.formal.models.model import read_corpus_for
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import baum_welch, wide
 from emverify.numeric.hmm.lattice import Lattice
@@ -28,16 +29,26 @@ def backward(hmm: HMM, sentence: object) -> Trellis:
 
 
 @overload
+def posteriors(hmm: Mixture, sentence: object) -> Trellis: ...
+@overload
 def posteriors(hmm: HMM, sentence: Corpus) -> list[Trellis]: ...  # type: ignore[overload-overlap]
 @overload
 def posteriors(hmm: HMM, sentence: object) -> Trellis: ...
-def posteriors(hmm: HMM, sentence: object) -> Trellis | list[Trellis]:
-    """p(state q at t | x) = α[t, q] · β[t, q] / p(x). A `Corpus` gets a table for each sentence."""
-    corpus = sentence if isinstance(sentence, Corpus) else one_sentence(hmm, sentence)
+def posteriors(hmm: HMM | Mixture, sentence: object) -> Trellis | list[Trellis]:
+    """p(state q at t | x) = α[t, q] · β[t, q] / p(x). A `Corpus` gets a table for each sentence.
+
+    For a mixture and its points, `table[t, k]` is the responsibility of component k for point t.
+    """
+    if isinstance(hmm, Mixture):
+        from emverify.numeric.distributions import mixtures
+
+        return mixtures.posteriors(hmm, sentence)
+    several = isinstance(sentence, Corpus)
+    corpus = read_corpus_for(hmm, sentence) if several else one_sentence(hmm, sentence)
     lattice = lattice_of(hmm, corpus)
     table = baum_welch.posteriors(lattice)
     tables = [Trellis(hmm.states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
-    return tables if isinstance(sentence, Corpus) else tables[0]
+    return tables if several else tables[0]
 
 
 def forward_table(lattice: Lattice) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from emverify.formal.models import HMM, ModelError, TooLargeError
+from emverify.formal.models.distributions.rows import drawn
 from emverify.formal.models.labels import show
 from emverify.formal.models.table import Array, objects
 from emverify.numeric.compiling import kernel, part
@@ -13,7 +14,7 @@ from emverify.numeric.em import Floats
 from emverify.numeric.hmm.fast import Indices
 
 MAX_WORDS = 100_000_000
-Sequences = list[tuple[Any, ...]]
+Sequences = list[Any]  # of tuples, or of arrays of points
 
 
 def walks(
@@ -29,10 +30,14 @@ def walks(
     else:
         _check_size(count * length)
         bounds, path = [k * length for k in range(count + 1)], np.empty(count * length, np.intp)
-        _walk(sums, rows, n, length, random.random(len(path)), path)
+        _walk(sums, rows, n, n, length, random.random(len(path)), path)
+    paths = _named(hmm.states, path, bounds) if hidden else []
+    if hmm.distributions:
+        points = drawn(hmm.emissions, path, random)
+        return [points[i:j] for i, j in pairwise(bounds)], paths
     words = np.empty_like(path)
     _emit(sums, rows, path, random.random(len(path)), words)
-    return _named(hmm.words, words, bounds), _named(hmm.states, path, bounds) if hidden else []
+    return _named(hmm.words, words, bounds), paths
 
 
 def _named(labels: Any, numbers: Indices, bounds: list[int]) -> Sequences:
@@ -49,7 +54,7 @@ def _until_the_ends(hmm: HMM, count: int, random: np.random.Generator) -> Indice
         _check_size(size + count - ends)
         piece = np.empty(min(size + 256, 2**20), np.intp)
         last = pieces[-1].item(-1) if size else n
-        _walk(sums, hmm.q.events.offsets, last, 0, random.random(len(piece)), piece)
+        _walk(sums, hmm.q.events.offsets, n, last, 0, random.random(len(piece)), piece)
         pieces.append(piece)
         ends, size = ends + int(np.count_nonzero(piece == n)), size + len(piece)
     return np.concatenate(pieces)
@@ -97,10 +102,9 @@ def _draw(sums: Floats, rows: Indices, row: int, uniform: float) -> int:
 
 @kernel
 def _walk(
-    sums: Floats, rows: Indices, state: int, length: int, uniforms: Floats, path: Indices
+    sums: Floats, rows: Indices, end: int, state: int, length: int, uniforms: Floats, path: Indices
 ) -> None:
-    """Go on from `state`. Start afresh after the end, or after every `length` states."""
-    end = len(rows) // 2 - 1
+    """Go on from `state`. Start afresh after the state `end`, or after every `length` states."""
     for t in range(len(path)):
         fresh = state == end or (length > 0 and t % length == 0)
         path[t] = state = _draw(sums, rows, 0 if fresh else state + 1, uniforms[t])

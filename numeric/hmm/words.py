@@ -7,17 +7,34 @@ import numpy as np
 
 from emverify.formal.models import HMM, Corpus
 from emverify.formal.models.corpus import small_integers
+from emverify.formal.models.distributions.points import Points
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices
-from emverify.numeric.hmm.lattice import Lattice, LogChain, Moves, chain_of, log_chain_of, moves_of
+from emverify.numeric.hmm.lattice import (
+    Densities,
+    Lattice,
+    LogChain,
+    Moves,
+    chain_of,
+    log_chain_of,
+    moves_of,
+)
 from emverify.numeric.wide import Wide, widened
 
 
 def lattice_of(model: HMM, corpus: Corpus) -> Lattice:
-    """The weights that the model gives the corpus."""
+    """The weights that the model gives the corpus, which it has `read`."""
     if not isinstance(model, HMM):
         raise TypeError(f"the first argument must be an HMM, not a {type(model).__name__}")
-    return Words(model, corpus)
+    if not (model.distributions and isinstance(corpus, Points)):
+        return Words(model, corpus)
+    from emverify.numeric.distributions.rows import log_densities
+
+    assert corpus.offsets is not None
+    logs = log_densities(model.emissions, corpus.floats).T
+    return Densities(
+        model.prepared(_moves), logs, corpus.offsets, partial(model.impossible, corpus)
+    )
 
 
 class Words(Lattice):

@@ -8,7 +8,8 @@ import numpy as np
 
 from emverify.formal.metric_data.options import Value, as_float, check_base
 from emverify.formal.metric_data.predictions import Nested, check_targets_given, predictions
-from emverify.formal.models import HMM, PCFG, Bigram, Corpus, Model
+from emverify.formal.models import HMM, PCFG, Bigram, Model
+from emverify.formal.models.model import read_corpus_for
 from emverify.numeric.metrics.token_scores import from_rows, from_values
 from emverify.numeric.verbs import log_likelihood
 
@@ -53,9 +54,11 @@ def cross_entropy(model: Model, corpus: Any, base: Value = math.e) -> float:
 
 def loss(model: Model, corpus: Any) -> Loss:
     """−ln p(c), and the number of predicted events."""
-    corpus = Corpus.of(corpus)
-    nats = max(-log_likelihood(model, corpus), 0.0)  # rounding can take a certain corpus past 1
-    if type(model) in (HMM, PCFG, Bigram):  # the words, and perhaps the end
+    corpus = read_corpus_for(model, corpus)
+    nats = -log_likelihood(model, corpus)
+    if not model.distributions:  # a density can be above 1
+        nats = max(nats, 0.0)  # rounding can take a certain corpus past 1
+    if type(model) in (HMM, PCFG, Bigram) and not model.distributions:  # the words, and any end
         lengths = np.diff(corpus.encoded.offsets) + model.length(())
     else:
         lengths = np.array([model.length(x) for x in corpus])

@@ -30,6 +30,8 @@ class Mixture(Model, Distribution):
     A mixture is a distribution too, so it can be the emission of an HMM's state.
     """
 
+    __repr__ = display.Displayed.__repr__
+
     def __init__(
         self, weights: Any, components: Iterable[Distribution], tied: bool = False
     ) -> None:

@@ -49,6 +49,11 @@ class Points(Corpus):
             return tuple(self.labels)
         return tuple(tuple(self.labels[i:j]) for i, j in pairwise(self.offsets.tolist()))
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether a weight may differ from 1."""
+        return self._weights is not None
+
     def __len__(self) -> int:
         return len(self.array) if self.offsets is None else len(self.offsets) - 1
 

@@ -1,0 +1,1 @@
+"""Distributions in float64: the logarithms of their densities, and their M-steps."""
