@@ -174,8 +174,8 @@ class Forms(System):
             (len(ks) + (c != divisor), c, ks) for c, ks in zip(numbers, ranks, strict=True)
         ):
             front = [] if c == divisor else [sympy.Rational(c, divisor)]
-            terms.append(sympy.Mul._from_args((*front, *map(ranked.__getitem__, ks)), True))
-        return sympy.Add(*terms)
+            terms.append(sympy.Mul(*front, *(ranked[k] for k in ks), evaluate=False))
+        return sympy.Add(*sorted(terms, key=_IN_SYMPY_ORDER), evaluate=False)
 
 
 _IN_SYMPY_ORDER = cmp_to_key(sympy.Basic.compare)

@@ -1,25 +1,24 @@
 """Inside and outside weights by name, and the total mass of a model's finite trees."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from emverify.formal.models import Model, TreeGrammar
+from emverify.formal.models import PCFG, Model
+from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.numeric.em import Floats
 from emverify.numeric.generic.inside_outside import ModelForest
 
 
-def inside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, float]:
+def inside(model: Model, sentence: object, *, log: bool = False) -> dict[Hashable, float]:
     """β(s) for each state s of H(x). With `log`, ln β(s), which cannot underflow."""
-    grammar, forest, log_q = _prepared(model, sentence)
-    return _by_state(grammar, forest.inside(log_q), log)
+    return _by_state(*_logs(model, sentence, "inside"), log)
 
 
-def outside(model: Model, sentence: Any, *, log: bool = False) -> dict[Any, float]:
+def outside(model: Model, sentence: object, *, log: bool = False) -> dict[Hashable, float]:
     """α(s) for each state s of H(x). With `log`, ln α(s), which cannot underflow."""
-    grammar, forest, log_q = _prepared(model, sentence)
-    return _by_state(grammar, forest.outside(log_q), log)
+    return _by_state(*_logs(model, sentence, "outside"), log)
 
 
 def total_mass(model: Model) -> float:
@@ -29,11 +28,19 @@ def total_mass(model: Model) -> float:
     return float(np.exp(forest.inside(forest.log_q(model))[0]))
 
 
-def _prepared(model: Model, sentence: Any) -> tuple[TreeGrammar, ModelForest, Floats]:
+def _logs(model: Model, sentence: object, which: str) -> tuple[Iterable[Hashable], Floats]:
+    """The states of H(x), and ln of their "inside" or "outside" weights."""
+    if isinstance(model, PCFG):
+        from emverify.numeric.pcfg.tables import has_table, table
+
+        if has_table(model):
+            found = table(model, one_sentence(model, sentence))
+            return found.states, found.inside if which == "inside" else found.outside
     model, grammar = hidden_in(model, sentence)
     forest = ModelForest(model, [grammar])
-    return grammar, forest, forest.log_q(model)
+    weights = forest.inside if which == "inside" else forest.outside
+    return grammar.by_state, weights(forest.log_q(model))
 
 
-def _by_state(grammar: TreeGrammar, logs: Floats, log: bool) -> dict[Any, float]:
-    return dict(zip(grammar.by_state, (logs if log else np.exp(logs)).tolist(), strict=True))
+def _by_state(states: Iterable[Hashable], logs: Floats, log: bool) -> dict[Hashable, float]:
+    return dict(zip(states, (logs if log else np.exp(logs)).tolist(), strict=True))

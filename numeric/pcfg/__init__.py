@@ -6,8 +6,9 @@ import numpy as np
 
 from emverify.formal.models import PCFG, Best, Corpus, ParseTree, TooLargeError, Word
 from emverify.numeric.em import Expectation, Floats
-from emverify.numeric.pcfg import sparse
+from emverify.numeric.pcfg.chart import new_inside
 from emverify.numeric.pcfg.sums import Sums, words_of
+from emverify.numeric.pcfg.unrolling import graph_of
 from emverify.numeric.pcfg.viterbi import MAX_NODES, best_factors
 from emverify.numeric.pcfg.weighted import for_best
 from emverify.numeric.wide import ZERO, narrowed
@@ -35,20 +36,19 @@ def expectation(model: PCFG, corpus: Corpus) -> Expectation:
 
 def best(model: PCFG, corpus: Corpus) -> Best:
     """A most probable tree."""
-    weighted = model.prepared(for_best)
-    known = weighted.layout
+    known = model.q.events.prepared(graph_of)
     words = words_of(known, corpus)
-    found = (words >= 0).all() and best_factors(
-        *(known.graph, weighted.w, weighted.epsilon, weighted.start, words),
-        *sparse.workspace(known, len(words)),
-    )
+    if (words < 0).any():
+        raise model.impossible(corpus, 0)
+    found = best_factors(model.prepared(for_best), words, new_inside(known, len(words)))
     if not found:
         raise model.impossible(corpus, 0)
     if len(found) > MAX_NODES:
         raise TooLargeError(f"the best tree of {corpus.name(0)} has over {MAX_NODES:,} nodes")
     rules = [rule for rule in found if rule < len(known.events)]
-    events = (known.events[rule] for rule in rules)
-    tree = ParseTree(tuple((e, sum(not isinstance(s, Word) for s in e[0])) for e in events))
+    events = [known.events[rule] for rule in rules]
+    ranks = [sum(not isinstance(symbol, Word) for symbol in right) for right, _ in events]
+    tree = ParseTree(tuple(zip(events, ranks, strict=True)))
     return Best(tree, math.fsum(np.log(model.q.floats[rules])))
 
 

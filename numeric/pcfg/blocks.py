@@ -12,7 +12,8 @@ from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 from emverify.numeric.pcfg.chart import Words
 from emverify.numeric.pcfg.cycles import LEAK, close
-from emverify.numeric.pcfg.graph import Index, Layout, layout
+from emverify.numeric.pcfg.graph import Index, LabelledGraph
+from emverify.numeric.pcfg.unrolling import graph_of
 from emverify.numeric.wide import ONE, narrowed, widened
 
 Kind = tuple[bool, bool]  # of a split: whether each child spans one word
@@ -54,26 +55,41 @@ class Matrices(NamedTuple):
 
 def blocks(events: Events) -> Blocks | None:
     """The tables, or None for a grammar that has other rules or would leave them mostly empty."""
-    known, none, size = events.prepared(layout), len(events), len(events.rows)
-    if (sides := _right_sides(known)) is None:
+    known, no_rule, size = events.prepared(graph_of), len(events), len(events.rows)
+    sides = _right_sides(known)
+    if sides is None:
         return None
-    (b, c), a, rule = sides, np.repeat(np.arange(size), events.sizes), np.arange(none)
-    binary, lexical, unary = c >= 0, b < 0, (b >= 0) & (c < 0)
-    enough = binary.sum() >= max(MIN_RULES, len(np.unique(a[binary])) * size**2 / MAX_EMPTINESS)
-    if not enough or size * len(known.words) > 10 * MAX_EMPTINESS * none:
+    a, (b, c) = np.repeat(np.arange(size), events.sizes), sides  # each rule is A → B C
+    binary = np.flatnonzero(c >= 0)
+    unary = np.flatnonzero((b >= 0) & (c < 0))
+    lexical = np.flatnonzero(b < 0)
+    entries = len(np.unique(a[binary])) * size**2
+    if len(binary) < max(MIN_RULES, entries / MAX_EMPTINESS):
         return None
-    long, short = (_above(a[kind], a[unary], b[unary], size) for kind in (binary, lexical))
-    place = np.argsort(np.argsort(1 * short - long, kind="stable"))
-    a, parents = place[a], np.unique(place[a[binary]])
-    cube = np.full((size, size, len(parents)), none, np.uint32)
-    cube[place[b[binary]], place[c[binary]], np.searchsorted(parents, a[binary])] = rule[binary]
-    units, words = (np.full((n, size), none, np.uint32) for n in (size, len(known.words)))
-    units[place[b[unary]], a[unary]], words[~b[lexical], a[lexical]] = rule[unary], rule[lexical]
-    parts = _cut(cube, int((long & ~short).sum()), int((short & ~long).sum()))
-    return Blocks(dict(zip(events.rows, place.tolist(), strict=True)), parents, parts, units, words)
+    if size * len(known.words) > 10 * MAX_EMPTINESS * len(events):
+        return None
+
+    can_be_long = _above(a[binary], a[unary], b[unary], size)
+    can_be_short = _above(a[lexical], a[unary], b[unary], size)
+    only_long, only_short = can_be_long & ~can_be_short, can_be_short & ~can_be_long
+    place = np.argsort(np.lexsort((only_short, ~only_long)))
+    parents, parent = np.unique(place[a[binary]], return_inverse=True)
+
+    cube = np.full((size, size, len(parents)), no_rule, np.uint32)
+    cube[place[b[binary]], place[c[binary]], parent] = binary
+    tables = Blocks(
+        symbols=dict(zip(events.rows, place.tolist(), strict=True)),
+        parents=parents,
+        binary=_cut(cube, int(only_long.sum()), int(only_short.sum())),
+        unary=np.full((size, size), no_rule, np.uint32),
+        lexical=np.full((len(known.words), size), no_rule, np.uint32),
+    )
+    tables.unary[place[b[unary]], place[a[unary]]] = unary
+    tables.lexical[~b[lexical], place[a[lexical]]] = lexical
+    return tables
 
 
-def _right_sides(known: Layout) -> Ints | None:
+def _right_sides(known: LabelledGraph) -> Ints | None:
     """Each rule's two symbols: ~v for word v, and −1 for no second one. None for other shapes."""
     codes = numbering(known.nonterminals) | {Word(word): ~v for word, v in known.words.items()}
     sides = {right: [codes[s] for s in right] for right in {e[0] for e in known.events}}
@@ -105,6 +121,7 @@ def _above(seeds: Ints, left: Ints, right: Ints, size: int) -> NDArray[np.bool_]
 
 @np.errstate(over="ignore")  # a cycle with no way out: `dense` gives up at its infinite sum
 def matrices(model: PCFG) -> Matrices | None:
+    """The model's probabilities in its `blocks`, if it has them."""
     tables = model.q.events.prepared(blocks)
     if tables is None:
         return None
@@ -114,7 +131,7 @@ def matrices(model: PCFG) -> Matrices | None:
     rest = np.empty(size)
     rest[list(tables.symbols.values())] = np.add.reduceat(others, model.q.events.offsets[:-1])
     chains = widened(q[tables.unary])
-    close(chains.ravel(), np.full(size, ONE), np.where(rest > 0, widened(rest), LEAK), False)
+    close(chains, np.full(size, ONE), np.where(rest > 0, widened(rest), LEAK), False)
     binary = {key: q[block.rules] for key, block in tables.binary.items()}
     start = tables.symbols[model.start]
     return Matrices(tables, start, binary, narrowed(chains, -LIFT), q[tables.lexical])

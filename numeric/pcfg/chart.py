@@ -1,17 +1,22 @@
 """Inside and outside weights over a `Graph`, visiting only what a sentence's spans derive.
 
+    β(node, i…j) = Σ_k β(left, i…k) · β(right, k…j)  +  Σ_edges w · β(source, i…j)
+    α(node, i…j) = ∂ β(start, 0…n) / ∂ β(node, i…j)
+
 A *row* holds the spans that start at one position i. Rows are filled from the last to the first,
 and only the right halves of pairs are kept. The outside pass fills each row again when it needs it.
+All arithmetic on weights is `plus`, `times`, `join`, `normal` and `is_zero`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as unsigned  # an index for which numba need not test the sign
 from numpy.typing import NDArray
 
 from emverify.numeric.compiling import inner, kernel
 from emverify.numeric.components import Ints
-from emverify.numeric.pcfg.graph import Graph
+from emverify.numeric.pcfg.graph import Graph, LabelledGraph
 from emverify.numeric.wide import SUMS, ZERO, Wide, join, normal, plus, times
 
 Words = NDArray[np.int32]
@@ -24,15 +29,50 @@ class Row(NamedTuple):
     end: Ints
 
 
-class Kept(NamedTuple):
-    """β of right half r over k…k + 1, k…k + 2, … is `beta[first[k, r] : first[k, r + 1]]`."""
+class Inside(NamedTuple):
+    """β of right half r over k…k + 1, k…k + 2, … is `kept[first[k, r] : first[k, r + 1]]`."""
 
-    beta: Wide
+    row: Row
+    kept: Wide
     first: Ints
 
 
-def new_row(nodes: int, length: int) -> Row:
-    return Row(np.full((nodes, length + 1), ZERO), np.zeros(nodes, np.intp))
+class Outside(NamedTuple):
+    """α over the same row and the same kept spans, and Σ α(target) · β(source) for each edge."""
+
+    row: Row
+    kept: Wide
+    slopes: Wide
+
+
+def new_inside(known: LabelledGraph, n: int) -> Inside:
+    """Room for up to n words. Pages that the pass never reaches cost nothing."""
+    first = np.zeros((n + 1, len(known.graph.rights) + 1), np.intp)
+    return Inside(_new_row(known, n), np.empty(_kept_size(known, n), complex), first)
+
+
+def new_outside(known: LabelledGraph, n: int) -> Outside:
+    """Room for up to n words, and slopes of 0."""
+    slopes = np.full(len(known.graph.edges.source), ZERO)
+    return Outside(_new_row(known, n), np.empty(_kept_size(known, n), complex), slopes)
+
+
+def bytes_needed(known: LabelledGraph, n: int) -> int:
+    """The most that the inside and outside weights of n words can take."""
+    return 32 * (_kept_size(known, n) + known.nodes * n)
+
+
+def _new_row(known: LabelledGraph, n: int) -> Row:
+    return Row(np.full((known.nodes, n + 1), ZERO), np.zeros(known.nodes, np.intp))
+
+
+def _kept_size(known: LabelledGraph, n: int) -> int:
+    return known.long_rights * n * (n - 1) // 2 + len(known.graph.rights) * n
+
+
+@inner
+def is_zero(weight: complex) -> bool:
+    return weight.real == 0
 
 
 @inner
@@ -44,104 +84,111 @@ def clear(row: Row) -> None:
 
 
 @inner
-def inside_cell(g: Graph, w: Wide, row: Row, j: int, kept: Kept, stop: int, best: bool) -> None:
+def inside_cell(g: Graph, w: Wide, inside: Inside, j: int, stop: int, best: bool) -> None:
     """Finish each β that ends at j. Pass it along its edges, and on to pairs that end by `stop`."""
-    value, end = row
-    first = kept.first[j]
+    beta, end = inside.row
+    edges, pairs, kept, first = g.edges, g.pairs, inside.kept, inside.first[j]
     for node in range(len(end)):
-        if end[node] <= j or value[node, j].real == 0:
+        if end[node] <= j or is_zero(beta[node, j]):
             continue
-        beta = value[node, j] = normal(value[node, j])
-        for e in range(g.edges[node], g.edges[node + 1]):
-            t = g.target[e]
-            value[t, j] = join(value[t, j], times(w[e], beta), best)
-            end[t] = max(end[t], j + 1)
-        for p in range(g.pairs[node], g.pairs[node + 1]):
-            t, r = g.pair[p], g.right[p]
-            size = min(first[r + 1] - first[r], stop - j)
-            for d in range(size):
-                k, s = np.uint64(j + 1 + d), np.uint64(first[r] + d)
-                value[t, k] = join(value[t, k], times(beta, kept.beta[s]), best)
-            end[t] = max(end[t], (j + 1 + size) * (size > 0))
+        own = beta[node, j] = normal(beta[node, j])
+        for e in range(edges.first[node], edges.first[node + 1]):
+            target = edges.target[e]
+            beta[target, j] = join(beta[target, j], times(w[e], own), best)
+            end[target] = max(end[target], j + 1)
+        for p in range(pairs.first[node], pairs.first[node + 1]):
+            pair, r = pairs.entry[p], pairs.right[p]
+            widths = min(first[r + 1] - first[r], stop - j)
+            for d in range(widths):
+                k, right = unsigned(j + 1 + d), unsigned(first[r] + d)
+                beta[pair, k] = join(beta[pair, k], times(own, kept[right]), best)
+            if widths > 0:
+                end[pair] = max(end[pair], j + 1 + widths)
+
+
+@inner
+def inside_row(g: Graph, w: Wide, word: int, inside: Inside, i: int, stop: int, best: bool) -> None:
+    """β of every node over i…j, for each j up to `stop`. `word` is the word at i."""
+    clear(inside.row)
+    beta, end = inside.row
+    source = len(g.entry) + word
+    for e in range(g.edges.first[source], g.edges.first[source + 1]):
+        target = g.edges.target[e]
+        beta[target, i + 1], end[target] = w[e], i + 2
+    for j in range(i + 1, stop + 1):
+        inside_cell(g, w, inside, j, stop, best)
+
+
+@inner
+def inside_pass(g: Graph, w: Wide, words: Words, inside: Inside, best: bool) -> None:
+    """Keep β of every right half, and leave the first row filled."""
+    beta, end = inside.row
+    n, used = len(words), 0
+    for r in range(len(g.rights) + 1):
+        inside.first[n, r] = 0
+    for i in range(n - 1, -1, -1):
+        inside_row(g, w, words[i], inside, i, n, best)
+        inside.first[i, 0] = used
+        for r, node in enumerate(g.rights):
+            for j in range(i + 1, end[node]):
+                inside.kept[used] = beta[node, j]
+                used += 1
+            inside.first[i, r + 1] = used
 
 
 @kernel
-def outside_cell(
-    g: Graph, w: Wide, row: Row, outer: Row, j: int, kept: Kept, alphas: Wide, slopes: Wide
-) -> None:
-    """`inside_cell` backwards: finish each α that ends at j, and add to ∂/∂w of each edge."""
-    value, end = outer
-    first = kept.first[j]
-    for node in range(len(end) - 1, -1, -1):
-        if row.end[g.owner[node]] <= j or row.value[g.owner[node], j].real == 0:
+def outside_cell(g: Graph, w: Wide, inside: Inside, outside: Outside, j: int) -> None:
+    """`inside_cell` backwards: finish each α that ends at j, and add to the slope of each edge."""
+    beta, beta_end = inside.row
+    alpha, alpha_end = outside.row
+    edges, pairs, slopes, first = g.edges, g.pairs, outside.slopes, inside.first[j]
+    kept_beta, kept_alpha = inside.kept, outside.kept
+    for node in range(len(beta_end) - 1, -1, -1):
+        if beta_end[g.owner[node]] <= j or is_zero(beta[g.owner[node], j]):
             continue
-        beta, alpha = row.value[node, j], value[node, j]
-        for e in range(g.edges[node], g.edges[node + 1]):
-            above = value[g.target[e], j]
-            if above.real != 0:
-                alpha = plus(alpha, times(above, w[e]))
-                slopes[e] = plus(slopes[e], times(above, beta))
-        for p in range(g.pairs[node], g.pairs[node + 1]):
-            t, r = g.pair[p], g.right[p]
-            for d in range(min(first[r + 1] - first[r], end[t] - j - 1)):
-                above, s = value[t, np.uint64(j + 1 + d)], np.uint64(first[r] + d)
-                alpha = plus(alpha, times(above, kept.beta[s]))
-                alphas[s] = plus(alphas[s], times(above, beta))
-        if alpha.real != 0:
-            value[node, j], end[node] = normal(alpha), max(end[node], j + 1)
-    for e in range(g.edges[-1], len(w)):
-        if end[g.target[e]] > j and row.value[g.source[e], j].real != 0:
-            slopes[e] = plus(slopes[e], times(value[g.target[e], j], row.value[g.source[e], j]))
+        own, total = beta[node, j], alpha[node, j]
+        for e in range(edges.first[node], edges.first[node + 1]):
+            above = alpha[edges.target[e], j]
+            if not is_zero(above):
+                total = plus(total, times(above, w[e]))
+                slopes[e] = plus(slopes[e], times(above, own))
+        for p in range(pairs.first[node], pairs.first[node + 1]):
+            pair, r = pairs.entry[p], pairs.right[p]
+            for d in range(min(first[r + 1] - first[r], alpha_end[pair] - j - 1)):
+                above, right = alpha[pair, unsigned(j + 1 + d)], unsigned(first[r] + d)
+                total = plus(total, times(above, kept_beta[right]))
+                kept_alpha[right] = plus(kept_alpha[right], times(above, own))
+        if not is_zero(total):
+            alpha[node, j], alpha_end[node] = normal(total), max(alpha_end[node], j + 1)
+    for e in range(edges.first_loop, len(w)):
+        source, target = edges.source[e], edges.target[e]
+        if alpha_end[target] > j and not is_zero(beta[source, j]):
+            slopes[e] = plus(slopes[e], times(alpha[target, j], beta[source, j]))
 
 
 @inner
-def inside_row(
-    g: Graph, w: Wide, word: int, row: Row, i: int, kept: Kept, stop: int, best: bool
-) -> None:
-    """β of every node over i…j, for each j up to `stop`. `word` is the word at i."""
-    clear(row)
-    source = len(g.entry) + word
-    for e in range(g.edges[source], g.edges[source + 1]):
-        row.value[g.target[e], i + 1], row.end[g.target[e]] = w[e], i + 2
-    for j in range(i + 1, stop + 1):
-        inside_cell(g, w, row, j, kept, stop, best)
+def start_outside(inside: Inside, outside: Outside, start: int, n: int, seed: complex) -> None:
+    """After `inside_pass` over n words: α(start, 0…n) = seed, and every other α is 0."""
+    clear(outside.row)
+    outside.row.value[start, n], outside.row.end[start] = seed, n + 1
+    for s in range(inside.first[0, -1]):
+        outside.kept[s] = ZERO
 
 
 @inner
-def inside(g: Graph, w: Wide, words: Words, row: Row, kept: Kept, best: bool) -> None:
-    """Fill `kept`, and leave the first row in `row`."""
-    n, used = len(words), 0
-    for r in range(len(g.rights) + 1):
-        kept.first[n, r] = 0
-    for i in range(n - 1, -1, -1):
-        inside_row(g, w, words[i], row, i, kept, n, best)
-        kept.first[i, 0] = used
-        for r in range(len(g.rights)):
-            for j in range(i + 1, row.end[g.rights[r]]):
-                kept.beta[used] = row.value[g.rights[r], j]
-                used += 1
-            kept.first[i, r + 1] = used
-
-
-@inner
-def outside(
-    g: Graph, w: Wide, words: Words, row: Row, outer: Row, kept: Kept, alphas: Wide, slopes: Wide
-) -> None:
-    """Add to ∂/∂w of each edge, from the first row in `row` and α of the root in `outer`."""
-    n = len(words)
-    for s in range(kept.first[0, -1]):
-        alphas[s] = ZERO
-    for i in range(n):
-        if i:
-            inside_row(g, w, words[i], row, i, kept, n, SUMS)
-        for r in range(len(g.rights) * (i > 0)):
-            for d in range(kept.first[i, r + 1] - kept.first[i, r]):
-                if row.value[g.rights[r], i + 1 + d].real != 0:
-                    outer.value[g.rights[r], i + 1 + d] = alphas[kept.first[i, r] + d]
-                    outer.end[g.rights[r]] = i + 2 + d
-        for j in range(n, i, -1):
-            outside_cell(g, w, row, outer, j, kept, alphas, slopes)
-        source = len(g.entry) + words[i]
-        for e in range(g.edges[source], g.edges[source + 1]):
-            slopes[e] = plus(slopes[e], outer.value[g.target[e], i + 1])
-        clear(outer)
+def outside_row(g: Graph, w: Wide, words: Words, inside: Inside, outside: Outside, i: int) -> None:
+    """β and α of every node over each i…j. The rows before i must have had their turn."""
+    beta, (alpha, alpha_end), first = inside.row.value, outside.row, inside.first[i]
+    if i > 0:
+        inside_row(g, w, words[i], inside, i, len(words), SUMS)
+        clear(outside.row)
+        for r, node in enumerate(g.rights):
+            for d in range(first[r + 1] - first[r]):
+                j = i + 1 + d
+                if not is_zero(beta[node, j]):
+                    alpha[node, j], alpha_end[node] = outside.kept[first[r] + d], j + 1
+    for j in range(len(words), i, -1):
+        outside_cell(g, w, inside, outside, j)
+    source = len(g.entry) + words[i]
+    for e in range(g.edges.first[source], g.edges.first[source + 1]):
+        outside.slopes[e] = plus(outside.slopes[e], alpha[g.edges.target[e], i + 1])

@@ -9,7 +9,7 @@ and Heyman.
 import numpy as np
 
 from emverify.numeric.compiling import inner, kernel
-from emverify.numeric.pcfg.chart import Kept, Row, inside_cell
+from emverify.numeric.pcfg.chart import Inside, Row, inside_cell, is_zero
 from emverify.numeric.pcfg.graph import Graph
 from emverify.numeric.wide import ONE, ZERO, Wide, index, join, normal, over, plus, ratio, times
 
@@ -23,55 +23,64 @@ MAX_SLOW_STEPS = 26
 @kernel
 def edge_weights(g: Graph, factors: Wide, nu: Wide, rest: Wide, best: bool) -> Wide:
     """The weights, given `factors` (q, 1, ε). `rest` is used up."""
-    w, size = np.empty(len(g.factor), np.complex128), len(nu)
+    edges, nodes = g.edges, len(nu)
+    w = np.empty(len(edges.factor), np.complex128)
     for e in range(len(w)):
-        s, t, w[e] = index(g.source[e]), index(g.target[e]), factors[g.factor[e]]
-        if e < g.edges[-1] and (s >= size or g.owner[s] == s):
-            rest[t] = plus(rest[t], times(w[e], nu[s]) if s < size else w[e])
-    e = index(g.edges[-1])
-    for c in range(len(g.cycles)):
-        first, n, pairs = index(g.cycles[c, 0]), index(g.cycles[c, 1]), index(g.cycles[c, 2])
-        a = np.full((n + pairs) * n, ZERO)  # [t·n + s]: from nonterminal s to t through pairs alone
-        while e < len(w) and g.source[e] < first + n + pairs:
-            s, t = g.source[e] - first, g.owner[g.target[e]] - first
+        w[e] = factors[edges.factor[e]]
+    for e in range(edges.first_loop):  # what enters a cycle from outside is part of its rest
+        source, target = edges.source[e], edges.target[e]
+        if source >= nodes:
+            rest[target] = plus(rest[target], w[e])
+        elif g.owner[source] == source:
+            rest[target] = plus(rest[target], times(w[e], nu[source]))
+    e = edges.first_loop
+    for c in range(len(g.cycles.first)):
+        first, n = index(g.cycles.first[c]), index(g.cycles.nonterminals[c])
+        size = n + index(g.cycles.pairs[c])
+        steps = np.full((size, n), ZERO)  # [t, s]: from nonterminal s to t through pairs alone
+        while e < len(w) and edges.source[e] < first + size:
+            source, target = edges.source[e], edges.target[e]
+            s, t = source - first, g.owner[target] - first
             if s < n:
-                a[t * n + s] = normal(join(a[t * n + s], w[e], best))
+                steps[t, s] = normal(join(steps[t, s], w[e], best))
             else:
                 for k in range(n):
-                    a[t * n + k] = normal(join(a[t * n + k], times(w[e], a[s * n + k]), best))
-                through = times(w[e], rest[g.entry[g.source[e]]])
-                rest[g.target[e]] = normal(plus(rest[g.target[e]], through))
+                    steps[t, k] = normal(join(steps[t, k], times(w[e], steps[s, k]), best))
+                rest[target] = normal(plus(rest[target], times(w[e], rest[g.entry[source]])))
             e += 1
-        paths = w[g.edges[first - n] : g.edges[first]]
-        for k in range(n * n):
-            paths[k] = a[k % n * n + k // n]
-        close(paths, nu[first : first + n], rest[first - n : first], best)
+        entries = first - n
+        paths = w[edges.first[entries] : edges.first[first]].reshape((n, n))
+        for s in range(n):
+            for t in range(n):
+                paths[s, t] = steps[t, s]
+        close(paths, nu[first : first + n], rest[entries:first], best)
     return w
 
 
 @kernel
 def close(a: Wide, nu: Wide, rest: Wide, best: bool) -> None:
-    """Turn a[s·n + t], the edges from s to t, into all paths: 1 + a + a² + …, by elimination."""
+    """Turn a[s, t], the edges from s to t, into all paths: 1 + a + a² + …, by elimination."""
     n = len(nu)
     for k in range(n):
-        out = rest[k] = normal(rest[k])
+        out = rest[k] = normal(rest[k])  # (1 − a[k, k]) · ν(k), as the sum of all else
         for s in range(n):
-            a[s * n + k] = normal(a[s * n + k])
+            a[s, k] = normal(a[s, k])
             if s > k:
-                out = plus(out, times(a[s * n + k], nu[s]))
-        star = a[k * n + k] = ONE if best else over(nu[k], out)
+                out = plus(out, times(a[s, k], nu[s]))
+        star = a[k, k] = ONE if best else over(nu[k], out)
         for t in range(n):
             if t != k:
-                a[k * n + t] = normal(times(star, a[k * n + t]))
-                rest[t] = plus(rest[t], times(a[k * n + t], rest[k]))
+                a[k, t] = normal(times(star, a[k, t]))
+                rest[t] = plus(rest[t], times(a[k, t], rest[k]))
         for s in range(n):
-            if s != k and a[s * n + k].real:
-                into = a[s * n + k]
-                a[s * n + k] = ZERO
+            if s != k and not is_zero(a[s, k]):
+                into = a[s, k]
+                a[s, k] = ZERO
                 for t in range(n):
-                    a[s * n + t] = join(a[s * n + t], times(into, a[k * n + t]), best)
-    for k in range(n * n):
-        a[k] = normal(a[k])
+                    a[s, t] = join(a[s, t], times(into, a[k, t]), best)
+    for s in range(n):
+        for t in range(n):
+            a[s, t] = normal(a[s, t])
 
 
 @inner
@@ -81,22 +90,23 @@ def _products(g: Graph, x: Wide, leaking: Wide) -> Wide:
     for node in range(len(x)):
         if g.owner[node] == node:
             found[g.entry[node]] = times(LEAK, leaking[node])
-    for node in range(len(x)):
-        for p in range(g.pairs[node], g.pairs[node + 1]):
-            found[g.pair[p]] = plus(found[g.pair[p]], times(x[node], x[g.rights[g.right[p]]]))
+    for left in range(len(x)):
+        for p in range(g.pairs.first[left], g.pairs.first[left + 1]):
+            pair, right = g.pairs.entry[p], g.rights[g.pairs.right[p]]
+            found[pair] = plus(found[pair], times(x[left], x[right]))
     return found
 
 
 @inner
-def _solved(g: Graph, w: Wide, b: Wide, none: Kept, best: bool) -> Wide:
+def _solved(g: Graph, w: Wide, b: Wide, no_words: Inside, best: bool) -> Wide:
     """The x with x = b + Σ_edges weight · x(source), in place of b."""
     row = Row(b.reshape((-1, 1)), np.ones(len(b), np.intp))
-    inside_cell(g, w, row, index(0), none, index(0), best)
+    inside_cell(g, w, Inside(row, no_words.kept, no_words.first), index(0), index(0), best)
     return b
 
 
 @kernel
-def with_empties(g: Graph, factors: Wide, empty: int, none: Kept, best: bool) -> Wide:
+def with_empties(g: Graph, factors: Wide, empty: int, no_words: Inside, best: bool) -> Wide:
     """The edge weights at the least ε, which replaces the zeros at the end of `factors`.
 
     The edges are the Jacobian of the equations of ε. Newton's step δ solves them for the residual,
@@ -105,20 +115,23 @@ def with_empties(g: Graph, factors: Wide, empty: int, none: Kept, best: bool) ->
     size = len(g.entry)
     epsilon, nu, residual = factors[-size:], np.full(size, ONE), np.full(size, ZERO)
     residual[empty] = ONE
-    w, slow = np.full(len(g.factor), ZERO), np.zeros(len(g.factor), np.intp)
+    w = np.full(len(g.edges.factor), ZERO)
+    slow = np.zeros(len(w), np.intp)
     moving = True
     while moving:
         inflow, rest = _products(g, nu, nu), residual.copy()
         for node in range(size):
             rest[node] = plus(rest[node], inflow[node])
-        old, w, moving = w, edge_weights(g, factors, nu, rest, best), False
+        old, moving = w, False
+        w = edge_weights(g, factors, nu, rest, best)
         for e in range(len(w)):
             growth = ratio(w[e], old[e])
             slow[e] += growth > 1.05
             moving |= growth > 1 + 1e-9 and slow[e] <= MAX_SLOW_STEPS
-            if g.source[e] >= size:
-                inflow[g.target[e]] = plus(inflow[g.target[e]], w[e])
-        delta, nu = _solved(g, w, residual, none, best), _solved(g, w, inflow, none, best)
+            if g.edges.source[e] >= size:  # a word
+                inflow[g.edges.target[e]] = plus(inflow[g.edges.target[e]], w[e])
+        delta = _solved(g, w, residual, no_words, best)
+        nu = _solved(g, w, inflow, no_words, best)
         residual = _products(g, delta, delta)
         for node in range(size):
             moving |= ratio(delta[node], epsilon[node]) > 2.0**-56

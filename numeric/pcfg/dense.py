@@ -7,92 +7,115 @@ The pass reports its largest α, and the caller turns to `sparse` if the loss co
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
-from emverify.numeric.pcfg.blocks import LIFT, Matrices
+from emverify.numeric.pcfg.blocks import LIFT, Kind, Matrices
 from emverify.numeric.pcfg.chart import Words
 from emverify.numeric.pcfg.graph import Index
-from emverify.numeric.pcfg.sparse import Part
+from emverify.numeric.pcfg.sparse import BatchSums, Slopes
 from emverify.numeric.wide import widened
 
 MAX_DOUBT = 180  # the most bits by which α may exceed the count of a row
 _CLEAR = 2.0**-650  # a sum above this has lost nothing that float64 could show
 
 
-class Chart:
-    """Sentences end to end. β over w words from position i is `beta[w, i]` · 2^`unit[w, i]`."""
+Exponents = NDArray[np.int32]
+Cells = tuple[Ints, Ints, slice]  # widths, starts and symbols: an index into β or α
+
+
+class Splits(NamedTuple):
+    """The splits of one kind of all spans of one width. The axes are span, split and symbol."""
+
+    kind: Kind
+    left: Cells
+    right: Cells
+    shift: Exponents  # the two children's joint unit, over the span's base
+
+
+class DenseChart:
+    """Sentences end to end. β over w words from position i is `beta[w, i]` · 2^`unit[w, i]`.
+
+    `base[w, i]` is the unit in which that span's products are added up.
+    """
 
     def __init__(self, m: Matrices, words: Words, lengths: Ints) -> None:
-        self.m, self.words, n = m, words, int(lengths.max())
-        ends = np.cumsum(lengths)
-        room = np.repeat(ends, lengths) - np.arange(len(words))
-        self.starts = [np.flatnonzero(room >= w) for w in range(n + 1)]
-        self.roots = lengths, ends - lengths
-        self.beta = np.empty((n + 1, len(words), len(m.chains)))
-        self.unit, self.base = np.empty((2, n + 1, len(words)), np.int32)
+        self.m, self.words = m, words
+        longest, ends = int(lengths.max()), np.cumsum(lengths)
+        words_left = np.repeat(ends, lengths) - np.arange(len(words))
+        self.starts = [np.flatnonzero(words_left >= w) for w in range(longest + 1)]
+        self.sentences = lengths, ends - lengths
+        self.roots = lengths, ends - lengths, m.start
+        self.beta = np.empty((longest + 1, len(words), len(m.chains)))
+        self.unit, self.base = np.empty((2, longest + 1, len(words)), np.int32)
         self.clear = True
 
-    def _store(self, w: int, sums: Floats, base: Any) -> None:
-        """Keep the β that unary rules make of these sums, which are in units of 2^base."""
+    def _store(self, w: int, sums: Floats, base: Exponents | int) -> None:
+        """Keep β of the spans of width w, given in units of 2^(base − LIFT)."""
         shift = np.frexp(sums.max(axis=1))[1] - LIFT
-        cells = w, self.starts[w]
-        self.beta[cells], self.base[cells] = np.ldexp(sums, -shift[:, None]), base
-        self.unit[cells] = base + shift - LIFT
+        spans = w, self.starts[w]
+        self.beta[spans] = np.ldexp(sums, -shift[:, None])
+        self.base[spans], self.unit[spans] = base, base + shift - LIFT
 
-    def _splits(self, w: int) -> Iterator[tuple[Any, Any, Any, Any]]:
-        """For each block: its key, where its children are, and their joint unit over the base."""
-        i, k = self.starts[w][:, None], np.arange(1, w)
-        units = self.unit[k, i] + self.unit[w - k, i + k]
+    def _splits(self, w: int) -> Iterator[Splits]:
+        """Each span i…i + w as i…i + k and i + k…i + w. Sets the spans' base."""
+        i, every_k = self.starts[w][:, None], np.arange(1, w)
+        units = self.unit[every_k, i] + self.unit[w - every_k, i + every_k]
         base = self.base[w, i] = units.max(axis=1, keepdims=True)
-        binary = self.m.blocks.binary
-        for key, block in binary.items():
-            own = k if len(binary) == 1 else k[((k == 1) == key[0]) & ((k == w - 1) == key[1])]
-            if len(own):
-                shift = (units[:, own - 1] - base)[..., None]
-                yield key, (own, i, block.left), (w - own, i + own, block.right), shift
+        blocks = self.m.blocks.binary
+        for kind, block in blocks.items():
+            k = every_k
+            if len(blocks) > 1:
+                left_is_a_word, right_is_a_word = kind
+                k = k[((k == 1) == left_is_a_word) & ((k == w - 1) == right_is_a_word)]
+            if len(k):
+                shift = (units[:, k - 1] - base)[..., None]
+                yield Splits(kind, (k, i, block.left), (w - k, i + k, block.right), shift)
 
     def inside(self) -> Floats:
         """β(A) = Σ_B chains(A, B) Σ_CD q(B → C D) Σ_k β(C) β(D). Gives ln p(x) of each sentence."""
-        m = self.m
+        m, beta = self.m, self.beta
         self._store(1, m.lexical[self.words] * 2.0 ** (2 * LIFT) @ m.chains, -2 * LIFT)
         for w in range(2, len(self.starts)):
-            sums: Any = 0
-            for key, left, right, shift in self._splits(w):
-                sums += _pairs(np.ldexp(self.beta[left], shift), self.beta[right]) @ m.binary[key]
+            sums = np.zeros((len(self.starts[w]), len(m.blocks.parents)))
+            for kind, left, right, shift in self._splits(w):
+                sums += _pairs(np.ldexp(beta[left], shift), beta[right]) @ m.binary[kind]
             self.clear &= sums.min() > _CLEAR
             self._store(w, sums @ m.chains[m.blocks.parents], self.base[w, self.starts[w]])
-        p, exponent = np.frexp(self.beta[(*self.roots, m.start)])
+        p, exponent = np.frexp(beta[self.roots])
         self.clear &= exponent.min() > -LIFT
-        return np.log(p) + (self.unit[self.roots] + exponent) * math.log(2)  # type: ignore[no-any-return]
+        logs: Floats = np.log(p) + (self.unit[self.sentences] + exponent) * math.log(2)
+        return logs
 
     def outside(self, c: Floats) -> tuple[list[tuple[Index, Floats]], float]:
         """2^(3·LIFT) · Σ c(x) · ∂ ln p(x) / ∂q for each table of rules; log₂ of the largest α."""
         m, tables, beta = self.m, self.m.blocks, self.beta
-        alpha, root, peaks = np.zeros(beta.shape), (*self.roots, m.start), []
-        alpha[root] = c * 2.0 ** (3 * LIFT) / beta[root]
-        unary, binary = (
-            np.zeros(m.chains.shape),
-            {k: np.zeros(q.shape) for k, q in m.binary.items()},
-        )
+        alpha, peaks = np.zeros(beta.shape), []
+        alpha[self.roots] = c * 2.0 ** (3 * LIFT) / beta[self.roots]
+        unary = np.zeros(m.chains.shape)
+        binary = {kind: np.zeros(q.shape) for kind, q in m.binary.items()}
         for w in range(len(self.starts) - 1, 0, -1):
-            cells = w, self.starts[w]
-            total = alpha[cells] @ m.chains.T * 2.0**-LIFT
-            unary += beta[cells].T @ total
-            above = np.ldexp(total, (self.base[cells] - self.unit[cells])[:, None])
+            spans = w, self.starts[w]
+            total = alpha[spans] @ m.chains.T * 2.0**-LIFT  # α(B) = Σ_A α(A) · chains(A, B)
+            unary += beta[spans].T @ total
+            above = np.ldexp(total, (self.base[spans] - self.unit[spans])[:, None])
             peaks += [total.max() * 2.0**-LIFT, above.max()]
+            if w == 1:
+                break
             parents = above[:, tables.parents]
-            for key, left, right, shift in self._splits(w) if w > 1 else ():
+            for kind, left, right, shift in self._splits(w):
                 first, second = np.ldexp(beta[left], shift), beta[right]
-                binary[key] += _pairs(first, second).T @ parents
-                slope = (parents @ m.binary[key].T).reshape(len(first), first.shape[2], -1)
-                alpha[left] += np.ldexp(second @ slope.mT, shift)
-                alpha[right] += first @ slope
+                binary[kind] += _pairs(first, second).T @ parents
+                # α of the pair C D is Σ_B α(B) · q(B → C D)
+                of_pair = (parents @ m.binary[kind].T).reshape(len(first), first.shape[2], -1)
+                alpha[left] += np.ldexp(second @ of_pair.mT, shift)
+                alpha[right] += first @ of_pair
         slopes = [(tables.unary, unary), (tables.lexical[self.words], above * 2.0 ** (2 * LIFT))]
-        slopes += [(block.rules, binary[key]) for key, block in tables.binary.items()]
+        slopes += [(block.rules, binary[kind]) for kind, block in tables.binary.items()]
         return slopes, float(np.log2(np.max(peaks))) - LIFT
 
 
@@ -103,19 +126,19 @@ def _pairs(left: Floats, right: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def run(m: Matrices, ids: Words, spans: Ints, c: Floats | None) -> Part | None:
+def run(m: Matrices, ids: Words, spans: Ints, c: Floats | None) -> BatchSums | None:
     """Like `sparse.run`, for sentences that are not empty. None if underflow leaves a doubt."""
     words = np.concatenate([ids[start:stop] for start, stop in spans])
-    chart = Chart(m, words, spans[:, 1] - spans[:, 0])
+    chart = DenseChart(m, words, spans[:, 1] - spans[:, 0])
     logs = chart.inside()
     if not np.isfinite(logs).all():
         return None
     if c is None:
         sure = chart.clear or chart.outside(np.ones(len(logs)))[1] < MAX_DOUBT
-        return Part(logs) if sure else None
+        return BatchSums(logs) if sure else None
     unit = math.frexp(c.max())[1]
     slopes, doubt = chart.outside(np.ldexp(c, -unit))
     if not doubt < MAX_DOUBT:
         return None
-    terms = [(rules.ravel(), widened(part.ravel(), unit - 3 * LIFT)) for rules, part in slopes]
-    return Part(logs, terms, max(doubt, 0) + unit)
+    terms = [Slopes(rules.ravel(), widened(s.ravel(), unit - 3 * LIFT)) for rules, s in slopes]
+    return BatchSums(logs, terms, max(doubt, 0) + unit)

@@ -13,9 +13,10 @@ from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 from emverify.numeric.pcfg import dense, sparse
 from emverify.numeric.pcfg.blocks import Matrices, can_occur, matrices
-from emverify.numeric.pcfg.chart import Words
-from emverify.numeric.pcfg.graph import Layout, layout
-from emverify.numeric.pcfg.weighted import for_sums, gather, rule_counts
+from emverify.numeric.pcfg.chart import Words, bytes_needed
+from emverify.numeric.pcfg.graph import LabelledGraph
+from emverify.numeric.pcfg.unrolling import graph_of
+from emverify.numeric.pcfg.weighted import add_at, rule_counts
 from emverify.numeric.threads import in_order
 from emverify.numeric.wide import ZERO
 
@@ -28,12 +29,12 @@ _PAIRS = 300_000  # products β(B) · β(C) that the dense pass can hold in the 
 _LOCK, _LIMITS = Lock(), list[Any]()
 
 
-def words_of(known: Layout, corpus: Corpus) -> Words:
+def words_of(known: LabelledGraph, corpus: Corpus) -> Words:
     """The words in the grammar's numbers, with −1 for others. No sentence may be too long."""
     lengths = np.diff(corpus.encoded.offsets)
     n = int(lengths.max(initial=0))
-    if n > MAX_WORDS or sparse.bytes_needed(known, n) > MAX_BYTES:
-        most = max(k for k in range(MAX_WORDS + 1) if sparse.bytes_needed(known, k) <= MAX_BYTES)
+    if n > MAX_WORDS or bytes_needed(known, n) > MAX_BYTES:
+        most = max(k for k in range(MAX_WORDS + 1) if bytes_needed(known, k) <= MAX_BYTES)
         raise TooLargeError(
             f"{corpus.name(int(lengths.argmax()))} has {n:,} words, and this grammar parses at most"
             f" {most:,} (the limits are {MAX_WORDS:,} words and a chart of {MAX_BYTES / 1e9:g} GB):"
@@ -46,18 +47,20 @@ class Sums:
     """ln p(x) for each sentence and, if `counting`, Σ_x c(x) · χ_x for each rule."""
 
     def __init__(self, model: PCFG, corpus: Corpus, *, counting: bool) -> None:
-        self.model, self.known = model, model.q.events.prepared(layout)
+        self.model, self.known = model, model.q.events.prepared(graph_of)
         self.ids, offsets = words_of(self.known, corpus), corpus.encoded.offsets
         self.spans = np.column_stack([offsets[:-1], offsets[1:]])
         self.c = corpus.float_weights if counting else None
         self.logs = np.full(len(corpus), -np.inf)
         self.fast = True
         order = self._longest_first()
-        n, g = (offsets[1:] - offsets[:-1])[order] + 1.0, self.known.graph
-        work = n * n * (n / 6 * len(g.pair) + int(g.edges[len(g.entry)]) / 2)
-        worthwhile = len(n) and n[-1] > 1 and work.sum() > _WIDTH * n[0]
-        if not (worthwhile and self._try_dense(order, n)):
-            self._add_up(None, _batches(order, work, max(_BATCH, 100 * len(g.factor))))
+        edges, pairs = self.known.graph.edges, self.known.graph.pairs
+        n = np.diff(offsets)[order] + 1.0  # the positions of each sentence
+        work = n**3 / 6 * len(pairs.entry) + n**2 / 2 * int(edges.first[self.known.nodes])
+        has_no_empty_sentence = len(n) > 0 and n[-1] > 1
+        if has_no_empty_sentence and work.sum() > _WIDTH * n[0] and self._try_dense(order, n):
+            return
+        self._add_up(None, _batches(order, work, max(_BATCH, 100 * len(edges.source))))
 
     def _longest_first(self) -> Ints:
         """The sentences that have no unknown word."""
@@ -71,7 +74,8 @@ class Sums:
         m = self.model.prepared(matrices)
         if m is None:
             return False
-        size, room = len(m.chains), MAX_BYTES // (64 * len(m.chains) * lengths[0])
+        size = len(m.chains)
+        room = MAX_BYTES // (64 * size * lengths[0])  # words that a batch's chart can hold
         if room < lengths[0]:
             return False
         with _one_blas_thread():
@@ -80,21 +84,22 @@ class Sums:
         self.fast &= sure
         return sure
 
-    def _run(self, m: Matrices | None, batch: Ints) -> sparse.Part:
-        sentences = self.ids, self.spans[batch], None if self.c is None else self.c[batch]
-        part = m and dense.run(m, *sentences)
-        if m and not part:
+    def _run(self, m: Matrices | None, batch: Ints) -> sparse.BatchSums:
+        spans, c = self.spans[batch], None if self.c is None else self.c[batch]
+        if m is not None:
+            if (found := dense.run(m, self.ids, spans, c)) is not None:
+                return found
             self.fast = False
-        return part or sparse.run(self.model.prepared(for_sums), *sentences)
+        return sparse.run(self.model, self.ids, spans, c)
 
     def _add_up(self, m: Matrices | None, batches: list[Ints]) -> float:
         """Fill `logs` and `counts`, adding in a fixed order. Gives the largest doubt."""
-        factors = len(self.known.events) + 1 + len(self.known.graph.entry)
+        factors = self.known.first_epsilon + self.known.nodes
         slopes, doubt = np.full(0 if self.c is None else factors, ZERO), -np.inf
         for batch, part in zip(batches, in_order(partial(self._run, m), batches), strict=True):
             self.logs[batch], doubt = part.logs, max(doubt, part.doubt)
             for places, terms in part.slopes:
-                gather(slopes, places, terms)
+                add_at(slopes, places, terms)
         if self.c is not None:
             self.counts = rule_counts(self.model, slopes)
         return doubt

@@ -1,67 +1,72 @@
 """The best tree: the inside pass with max for +, then the way back down through the same chart."""
 
 from emverify.numeric.compiling import inner, kernel
-from emverify.numeric.pcfg.chart import Kept, Row, Words, inside, inside_row
-from emverify.numeric.pcfg.graph import Graph
-from emverify.numeric.wide import BEST, ZERO, Wide, index, ratio, times
+from emverify.numeric.pcfg.chart import Inside, Words, inside_pass, inside_row, is_zero
+from emverify.numeric.pcfg.weighted import WeightedGraph
+from emverify.numeric.wide import BEST, ZERO, index, ratio, times
 
 MAX_NODES = 5_000_000
+NONE = -1
 
 
 @kernel
-def best_factors(
-    g: Graph, w: Wide, epsilon: Wide, start: int, words: Words, row: Row, kept: Kept
-) -> list[int]:
+def best_factors(grammar: WeightedGraph, words: Words, inside: Inside) -> list[int]:
     """The factors of the edges of a best derivation, in preorder. Empty if there is none.
 
     It stops after `MAX_NODES`: empty rules can make a tree exponentially large.
     """
-    n = len(words)
-    inside(g, w, words, row, kept, BEST)
-    found, pending, filled = [0][:0], [(start, 0, n)], 0
-    possible = _beta(epsilon, row, start, filled, n).real > 0
-    while possible and len(pending) and len(found) <= MAX_NODES:
+    g, n = grammar.graph, len(words)
+    inside_pass(g, grammar.w, words, inside, BEST)
+    filled = index(0)  # the row in the chart
+    found = [index(0) for _ in range(0)]  # numba must know what an empty list will hold
+    if is_zero(_beta(grammar, inside, grammar.start, filled, n)):
+        return found
+    pending = [(grammar.start, filled, n)]
+    while pending and len(found) <= MAX_NODES:
         node, i, j = pending.pop()
         if filled < i < j:
-            inside_row(g, w, words[i], row, i, kept, j, BEST)
+            inside_row(g, grammar.w, words[i], inside, i, j, BEST)
             filled = i
-        left, right, k = _best_split(g, epsilon, row, kept, g.entry[node], i, j)
-        if k >= 0:
+        left, right, k = _best_split(grammar, inside, g.entry[node], i, j)
+        if k != NONE:
             pending.append((right, k, j))
             pending.append((left, i, k))
             continue
-        e = _best_edge(g, w, epsilon, row, g.entry[node], words[i] if j == i + 1 else -1, i, j)
-        if e >= 0:
-            found.append(index(g.factor[e]))
-            if g.source[e] < len(g.entry):
-                pending.append((index(g.source[e]), i, j))
+        e = _best_edge(grammar, inside, g.entry[node], words[i] if j == i + 1 else NONE, i, j)
+        if e != NONE:
+            found.append(index(g.edges.factor[e]))
+            if g.edges.source[e] < len(g.entry):
+                pending.append((index(g.edges.source[e]), i, j))
     return found
 
 
 @inner
-def _beta(epsilon: Wide, row: Row, node: int, i: int, j: int) -> complex:
-    return row.value[node, j] if i < j else epsilon[node]  # type: ignore[no-any-return]
+def _beta(grammar: WeightedGraph, inside: Inside, node: int, i: int, j: int) -> complex:
+    """β(node, i…j), where row i is in the chart."""
+    beta: complex = inside.row.value[node, j] if i < j else grammar.epsilon[node]
+    return beta
 
 
 @inner
 def _best_split(
-    g: Graph, epsilon: Wide, row: Row, kept: Kept, entry: int, i: int, j: int
+    grammar: WeightedGraph, inside: Inside, entry: int, i: int, j: int
 ) -> tuple[int, int, int]:
-    """A pair's halves and where they meet. For any other node, −1."""
-    top, split = ZERO, (-1, -1, -1)
-    for p in range(len(g.pair)):
-        if g.pair[p] != entry:
+    """A pair's halves, and the k with the largest β(left, i…k) · β(right, k…j). Else `NONE`."""
+    pairs, top, split = grammar.graph.pairs, ZERO, (NONE, NONE, NONE)
+    for p in range(len(pairs.entry)):
+        if pairs.entry[p] != entry:
             continue
-        left, r = 0, g.right[p]
-        while g.pairs[left + 1] <= p:
+        left, r = 0, pairs.right[p]
+        while pairs.first[left + 1] <= p:
             left += 1
-        right = index(g.rights[r])
+        right = index(grammar.graph.rights[r])
         for k in range(i, j + 1):
-            s = kept.first[k, r] + j - k - 1
-            second = kept.beta[s] if i < k < j and s < kept.first[k, r + 1] else ZERO
             if k in (i, j):
-                second = _beta(epsilon, row, right, k, j)
-            both = times(_beta(epsilon, row, left, i, k), second)
+                second = _beta(grammar, inside, right, k, j)
+            else:
+                place = inside.first[k, r] + j - k - 1
+                second = inside.kept[place] if place < inside.first[k, r + 1] else ZERO
+            both = times(_beta(grammar, inside, left, i, k), second)
             if ratio(both, top) > 1:
                 top, split = both, (left, right, k)
     return split
@@ -69,16 +74,17 @@ def _best_split(
 
 @inner
 def _best_edge(
-    g: Graph, w: Wide, epsilon: Wide, row: Row, entry: int, word: int, i: int, j: int
+    grammar: WeightedGraph, inside: Inside, entry: int, word: int, i: int, j: int
 ) -> int:
-    """The edge that brings a node the most, or −1 for the node of the empty string."""
-    top, found = ZERO, -1
-    for e in range(len(w)):
-        if g.target[e] == entry and g.credit[e] == g.factor[e]:
-            source, weight = index(g.source[e]), w[e]
-            if source < len(g.entry):
-                weight = times(weight, _beta(epsilon, row, source, i, j))
-            elif source - len(g.entry) != word:
+    """The edge with the largest w · β(source, i…j), or `NONE` for the node of the empty string."""
+    edges, nodes = grammar.graph.edges, len(grammar.graph.entry)
+    top, found = ZERO, NONE
+    for e in range(len(edges.source)):
+        if edges.target[e] == entry and edges.credit[e] == edges.factor[e]:
+            source, weight = index(edges.source[e]), grammar.w[e]
+            if source < nodes:
+                weight = times(weight, _beta(grammar, inside, source, i, j))
+            elif source - nodes != word:
                 continue
             if ratio(weight, top) > 1:
                 top, found = weight, e

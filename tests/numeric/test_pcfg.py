@@ -7,6 +7,8 @@ import numba
 import numpy as np
 import pytest
 import sympy
+from hypothesis import given
+from hypothesis import strategies as st
 
 from emverify import PCFG, ImpossibleError, TooLargeError, formal, numeric
 from emverify.numeric.pcfg import sums
@@ -100,6 +102,60 @@ def test_the_best_tree_is_as_good_as_formals(text, sentences):
         weights = [math.prod(model.q[e] for e in b.hidden.events) for b in (ours, exact)]
         assert float(weights[0] / weights[1]) == close(1)
         assert ours.log_probability == close(float(sympy.N(exact.log_probability, 30)))
+
+
+def assert_tables_are_those_of_H(model, x):
+    for table in numeric.inside, numeric.outside:
+        assert table(model, x, log=True) == pytest.approx(
+            table(model.generic(), x, log=True), rel=1e-10, abs=1e-10
+        )
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "long, mixed, sharing prefixes",
+        "unary cycles in a row",
+        "a word spelt like a nonterminal",
+        "the one that matters is far behind",
+    ],
+)
+def test_the_charts_tables_have_the_states_of_H(shape):
+    text, sentences = SHAPES[shape]
+    for x in [*sentences, "b b b", "a ?", ""]:
+        assert_tables_are_those_of_H(PCFG.from_string(text), x)
+
+
+def test_tables_keep_the_states_of_impossible_trees_and_of_long_rules():
+    model = PCFG.from_string(
+        "S -> 'b' A 'b' B A S 'b' [1/4] | A B A S [0] | B [1/4] | A [1/2]\n"
+        "A -> 'a' [1/2] | A A [1/2] | S [0]\n B -> 'a' [0] | 'b' [1]"
+    )
+    for x in ["a a a a a", "b a b b a a b a a b", "b a a b b a a a b"]:
+        assert_tables_are_those_of_H(model, x)
+    assert numeric.inside(model, "a")["B", 0, 1] == 0
+    assert numeric.outside(model, "a")["B", 0, 1] == close(1 / 4)
+
+
+@st.composite
+def grammars_with_no_empty_rule(draw):
+    rights = st.lists(st.sampled_from("SABab"), min_size=1, max_size=5).map(tuple)
+    rules = {}
+    for left in "SAB":
+        row = draw(st.dictionaries(rights, st.integers(0, 2), max_size=4)) | {("a",): 1}
+        rules |= {(left, right): Fraction(k, sum(row.values())) for right, k in row.items()}
+    return PCFG(rules)
+
+
+@given(grammars_with_no_empty_rule(), st.lists(st.sampled_from("aaab"), max_size=6))
+def test_the_tables_of_any_grammar(model, x):
+    assert_tables_are_those_of_H(model, x)
+
+
+def test_the_outside_weight_on_a_cycle_with_no_way_out_is_infinite():
+    model = PCFG.from_string("S -> D [1/2] | 'a' [1/2]\n D -> D [1] | 'a' [0]")
+    assert numeric.inside(model, "a") == {("S", 0, 1): close(0.5), ("D", 0, 1): 0}
+    assert numeric.outside(model, "a")["D", 0, 1] == math.inf
 
 
 def test_a_long_sentence_does_not_underflow():
