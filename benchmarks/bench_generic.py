@@ -63,7 +63,7 @@ def ibm_rows(count, steps=10):
         train,
         "nltk's own IBMModel1",
         lambda: IBMModel1(aligned, steps),
-        goal=2,
+        goal=5,
     )
 
 

@@ -54,6 +54,9 @@ def treebank(folder: Path) -> Iterator[Row]:
     task = f"GUM's grammar and all {len(corpus)} sentences"
     yield Row(f"Log-likelihood, {task}", seconds(lambda: numeric.log_likelihood(model, corpus)))
     yield Row(f"EM step, {task}", seconds(lambda: numeric.em_step(model, corpus)))
+    longest = max(sentences, key=lambda x: len(x.split()))
+    task = f"`numeric.inside`, GUM's longest sentence, {len(longest.split())} words"
+    yield race(task, lambda: numeric.inside(model, longest))
 
 
 def dense_grammar(phrases: int, tags: int, vocabulary: int):

@@ -1,19 +1,20 @@
 """The engine for bigram models. Nothing is hidden, so the counts are those of the text."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emverify.formal.models import Best, Bigram, Corpus, Marker
 from emverify.numeric.em import Expectation, Floats
 
 
-def _positions(model: Bigram, corpus: Corpus) -> tuple[Any, Any]:
+def _positions(model: Bigram, corpus: Corpus) -> tuple[NDArray[np.intp], Floats]:
     """For each word and end: its event's position (−1 for none), and how many share that event."""
     events, which = model.bigrams_of(corpus)
     table = model.q.events
 
-    def place(a: Any, b: Any) -> tuple[int, int]:
+    def place(a: Hashable, b: Hashable) -> tuple[int, int]:
         if b not in table.rows:
             return -1, 1
         if (position := table.find((a, b))) is not None:

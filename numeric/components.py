@@ -23,9 +23,8 @@ def components(size: int, above: Ints, below: Ints) -> tuple[Ints, Ints]:
     while len(ready):
         rank[ready] += 2 * height
         sizes = firsts[ready + 1] - firsts[ready]
-        served = above[
-            np.repeat(firsts[ready + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        ]
+        shifts = np.repeat(firsts[ready + 1] - sizes.cumsum(), sizes)
+        served = above[shifts + np.arange(sizes.sum())]  # along every edge that needs a ready one
         np.subtract.at(waiting, served, 1)
         ready, height = np.unique(served[waiting[served] == 0]), height + 1
     return part, rank

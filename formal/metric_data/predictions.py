@@ -25,7 +25,7 @@ class Predictions(NamedTuple):
 
     def chosen(self) -> Array:
         """Each token's number for its target."""
-        return self.rows[(*self.tokens, self.targets)]
+        return np.asarray(self.rows[(*self.tokens, self.targets)])
 
 
 def token_values(values: Nested, mask: "Nested | None", name: str) -> Iterator[Array]:

@@ -1,11 +1,10 @@
 """Newton's method for the least solution of a cycle, y_s = Σ c · Π y_u."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import coo_array, eye_array
 from scipy.sparse.linalg import splu
 
+from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 
 EPSILON = float(np.finfo(float).eps)
@@ -21,7 +20,7 @@ def diverges() -> ValueError:
     )
 
 
-def newton(c: Floats, head: Any, term: Any, factor: Any, noise: float) -> tuple[Floats, float]:
+def newton(c: Floats, head: Ints, term: Ints, factor: Ints, noise: float) -> tuple[Floats, float]:
     """The least solution, which is at least 1, and its relative error if that of c is `noise`.
 
     From below, y ← y + (I − J)⁻¹ (F(y) − y) rises to the least solution. A linear system

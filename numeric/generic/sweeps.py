@@ -96,8 +96,7 @@ def exponentials(logs: Floats) -> Wide:
     with np.errstate(over="ignore"):
         numbers = np.exp(logs).astype(complex)
     far = np.flatnonzero((abs(logs) > math.log(RANGE)) & (logs > -np.inf))
-    exponents, fractions = np.divmod(logs[far] / LN2, 1)
-    numbers[far] = 2**fractions + 1j * exponents
+    numbers[far] = wide.exponentials(logs[far])
     return numbers
 
 

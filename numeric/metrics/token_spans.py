@@ -77,7 +77,7 @@ def _marks_in_numbers(kinds: Bytes) -> Integers:
     firsts, lasts = marks[kinds[marks - 1] != MARK], marks[kinds[marks + 1] != MARK]
     is_odd = (lasts - firsts) % 2 == 0
     left_over = is_odd == (kinds[firsts - 1] == DIGIT)
-    return lasts[left_over & (kinds[lasts + 1] == DIGIT)]
+    return np.extract(left_over & (kinds[lasts + 1] == DIGIT), lasts)
 
 
 def _encoded(lines: list[str]) -> tuple[Bytes, Bytes]:

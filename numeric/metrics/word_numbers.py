@@ -32,7 +32,7 @@ def numbered(sentences: list[Sentence], options: BleuOptions, *, all_text: bool)
         lines = cast(list[str], sentences)
         lines = list(map(str.lower, lines)) if options.lowercase else lines
         data, starts, ends, lengths = SPANS[options.tokenize](lines)
-        nonzero = data ^ ord(" ")  # only a space becomes 0, and no token has one
+        nonzero = data ^ np.uint8(ord(" "))  # only a space becomes 0, and no token has one
         return Numbered(_number_bytes(nonzero, starts, ends - starts), lengths)
     tokens = list(map(splitter(options), sentences))
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))

@@ -45,7 +45,9 @@ class Pairs(NamedTuple):
 
     first: Index
     entry: Index
+    left: Index
     right: Index  # the right half's place in `Graph.rights`
+    of_node: Index  # for each node its number here, or the number of pairs if it is none
 
 
 class Cycles(NamedTuple):

@@ -125,7 +125,16 @@ def _pairs(pairs: PairList, place: Ints, entry: Ints) -> tuple[Pairs, Index]:
     left, right, node = (place[column[order]] for column in pairs)
     rights, right = np.unique(right, return_inverse=True)
     first = np.searchsorted(left, np.arange(len(entry) + 1))
-    return Pairs(_index(first), _index(entry[node]), _index(right)), _index(rights)
+    of_node = np.full(len(entry), len(node))
+    of_node[node] = np.arange(len(node))
+    numbered = Pairs(
+        first=_index(first),
+        entry=_index(entry[node]),
+        left=_index(left),
+        right=_index(right),
+        of_node=_index(of_node),
+    )
+    return numbered, _index(rights)
 
 
 def _index(numbers: Ints) -> Index:

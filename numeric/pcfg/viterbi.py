@@ -27,10 +27,11 @@ def best_factors(grammar: WeightedGraph, words: Words, inside: Inside) -> list[i
         if filled < i < j:
             inside_row(g, grammar.w, words[i], inside, i, j, BEST)
             filled = i
-        left, right, k = _best_split(grammar, inside, g.entry[node], i, j)
-        if k != NONE:
-            pending.append((right, k, j))
-            pending.append((left, i, k))
+        p = g.pairs.of_node[node]
+        if p < len(g.pairs.entry):
+            k = _best_split(grammar, inside, p, i, j)
+            pending.append((index(g.rights[g.pairs.right[p]]), k, j))
+            pending.append((index(g.pairs.left[p]), i, k))
             continue
         e = _best_edge(grammar, inside, g.entry[node], words[i] if j == i + 1 else NONE, i, j)
         if e != NONE:
@@ -48,27 +49,20 @@ def _beta(grammar: WeightedGraph, inside: Inside, node: int, i: int, j: int) -> 
 
 
 @inner
-def _best_split(
-    grammar: WeightedGraph, inside: Inside, entry: int, i: int, j: int
-) -> tuple[int, int, int]:
-    """A pair's halves, and the k with the largest β(left, i…k) · β(right, k…j). Else `NONE`."""
-    pairs, top, split = grammar.graph.pairs, ZERO, (NONE, NONE, NONE)
-    for p in range(len(pairs.entry)):
-        if pairs.entry[p] != entry:
-            continue
-        left, r = 0, pairs.right[p]
-        while pairs.first[left + 1] <= p:
-            left += 1
-        right = index(grammar.graph.rights[r])
-        for k in range(i, j + 1):
-            if k in (i, j):
-                second = _beta(grammar, inside, right, k, j)
-            else:
-                place = inside.first[k, r] + j - k - 1
-                second = inside.kept[place] if place < inside.first[k, r + 1] else ZERO
-            both = times(_beta(grammar, inside, left, i, k), second)
-            if ratio(both, top) > 1:
-                top, split = both, (left, right, k)
+def _best_split(grammar: WeightedGraph, inside: Inside, p: int, i: int, j: int) -> int:
+    """The k with the largest β(left, i…k) · β(right, k…j), for the halves of pair p."""
+    g = grammar.graph
+    left, r = index(g.pairs.left[p]), g.pairs.right[p]
+    top, split = ZERO, i
+    for k in range(i, j + 1):
+        if k in (i, j):
+            second = _beta(grammar, inside, index(g.rights[r]), k, j)
+        else:
+            place = inside.first[k, r] + j - k - 1
+            second = inside.kept[place] if place < inside.first[k, r + 1] else ZERO
+        both = times(_beta(grammar, inside, left, i, k), second)
+        if ratio(both, top) > 1:
+            top, split = both, k
     return split
 
 
