@@ -21,7 +21,8 @@ SUBJECTS = (
     *("hmm_grammar", "hmm_equations", "hmm_instance", "hmm_bound", "hmm_decoding", "baum_welch"),
     *("estimates", "count_estimates", "cholesky", "covariance"),
     *("mixtures", "mixture_families", "gaussian_mixtures"),
-    *("perplexity", "bleu", "likelihoods", "steps", "links", "mistakes"),
+    *("perplexity", "bleu", "likelihoods", "steps", "links"),
+    *("grammar_links", "hmm_links", "mixture_links", "mistakes"),
 )
 _MOST_WORKERS = 4  # more would only wait for the longest theorem
 

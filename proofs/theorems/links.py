@@ -37,7 +37,7 @@ class Problem(NamedTuple):
 
 
 @st.composite
-def _problems(draw: st.DrawFn, models: list[Model], priors: list[int]) -> Problem:
+def problems(draw: st.DrawFn, models: list[Model], priors: list[int]) -> Problem:
     """Small weights, so that zeros and starved rows are common. Impossible sentences weigh 0."""
     model, values = draw(st.sampled_from(models)), []
     for size in model.q.events.sizes.tolist():
@@ -50,15 +50,15 @@ def _problems(draw: st.DrawFn, models: list[Model], priors: list[int]) -> Proble
     return Problem(model, corpus, fixed, draw(st.sampled_from(priors)))
 
 
-def _close(ball: Any, exact: Any) -> bool:
+def close(ball: Any, exact: Any) -> bool:
     return math.isclose(float(ball), float(exact), rel_tol=1e-12, abs_tol=1e-14)
 
 
-def _next_parameters(structure: Structure, model: Model) -> dict[Any, Fraction]:
+def next_parameters(structure: Structure, model: Model) -> dict[Any, Fraction]:
     return {event: Fraction(str(structure.cell(new, k))) for k, event in enumerate(model.q)}
 
 
-def _never_moves(problem: Problem) -> bool:
+def never_moves(problem: Problem) -> bool:
     """the EM step changes nothing"""
     return problem.step() == problem.model
 
@@ -68,9 +68,9 @@ _FINITE += map(PCFG.symbolic, [shapes.BINARY, shapes.MIXED, shapes.EMPTY])
 
 
 @tested(
-    _problems(_FINITE, [0, 0, 1]),
+    problems(_FINITE, [0, 0, 1]),
     scope="2-state HMMs and 3 grammars, with zeros",
-    twin=_never_moves,
+    twin=never_moves,
 )
 def em_step_with_zeros(problem: Problem) -> bool:
     """Real models meet the hypotheses of `em_monotone`, and the code computes its L and its q′."""
@@ -79,8 +79,8 @@ def em_step_with_zeros(problem: Problem) -> bool:
     structure = Structure(values, (em_monotone_with_prior if prior else em_monotone).formulas.where)
     return (
         all(structure(hypothesis) for hypothesis in em_monotone.formulas.hypotheses)
-        and _close(structure(L), formal.log_likelihood(model, corpus))
-        and _next_parameters(structure, model) == dict(problem.step().q)
+        and close(structure(L), formal.log_likelihood(model, corpus))
+        and next_parameters(structure, model) == dict(problem.step().q)
     )
 
 
@@ -88,7 +88,7 @@ _CYCLIC: list[Model] = list(map(PCFG.symbolic, [shapes.CYCLIC, "S -> A S | 'a'\n
 
 
 @tested(
-    _problems(_CYCLIC, [0]), scope="a unary cycle, and a cycle by an empty rule", twin=_never_moves
+    problems(_CYCLIC, [0]), scope="a unary cycle, and a cycle by an empty rule", twin=never_moves
 )
 def em_monotone_cyclic(problem: Problem) -> bool:
     """With infinitely many trees too, the EM step never lowers the exact likelihood."""
@@ -118,7 +118,7 @@ def bigram_estimate(corpus: dict[Any, int]) -> bool:
     sizes = estimate.q.events.sizes.tolist()
     uniform = estimate.with_values(objects(Fraction(1, n) for n in sizes for _ in range(n)))
     structure = Structure(bigram_values(uniform, corpus), formulas.where)
-    same = _next_parameters(structure, uniform) == dict(estimate.q)
+    same = next_parameters(structure, uniform) == dict(estimate.q)
     return same and all(map(structure, formulas.hypotheses))
 
 
@@ -139,7 +139,7 @@ def perplexity_definition(probs: list[list[Fraction]]) -> bool:
     """`formal.perplexity_of` is 1/G, to 12 digits, for the G of the theorems on perplexity."""
     tokens = [p for sentence in probs for p in sentence]
     structure = Structure({"N": len(tokens), "p": tokens}, perplexity.definition)
-    return _close(structure(perplexity.G), 1 / formal.perplexity_of(probs))
+    return close(structure(perplexity.G), 1 / formal.perplexity_of(probs))
 
 
 def _score(case: Any) -> Any:
@@ -169,8 +169,8 @@ def bleu_definition(case: Any) -> bool:
     candidates, references = zip(*pairs, strict=True)
     values = bleu_values(candidates, references, len(weights)) | {"w": weights}
     structure = Structure(values, [*bleu.precisions, *bleu.score])
-    return _close(structure(bleu.BLEU), score.score) and all(
-        _close(structure.cell(bleu.MP, n), score.precisions[n])
-        and _close(structure.cell(bleu.P, n), formal.plain_precision(candidates, references, n + 1))
+    return close(structure(bleu.BLEU), score.score) and all(
+        close(structure.cell(bleu.MP, n), score.precisions[n])
+        and close(structure.cell(bleu.P, n), formal.plain_precision(candidates, references, n + 1))
         for n in range(len(weights))
     )

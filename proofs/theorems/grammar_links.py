@@ -1,0 +1,114 @@
+"""The code against the definitions of the theorems on inside-outside and on the lower bound."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+import sympy
+from flint import arb
+
+from emverify import formal
+from emverify.formal.models import PCFG, Model, TreeGrammar
+from emverify.proofs import shapes
+from emverify.proofs.bridge import em_values
+from emverify.proofs.evaluate import Structure, Value
+from emverify.proofs.grades.tested import tested
+from emverify.proofs.kernel.terms import Term
+from emverify.proofs.theorems.e_step import L, chi, new_L
+from emverify.proofs.theorems.inside_outside_em import inside_outside_monotone
+from emverify.proofs.theorems.links import Problem, close, never_moves, problems
+from emverify.proofs.theorems.m_step import new
+
+POLYNOMIAL = "S -> S S | 'a' | 'b' | "
+
+
+def weighted_part(problem: Problem) -> Problem:
+    """The problem without its impossible sentences."""
+    return problem._replace(corpus={x: c for x, c in problem.corpus.items() if c})
+
+
+def _number(value: sympy.Expr | Fraction) -> Fraction | arb:
+    """A fraction as it is, and a root as a ball."""
+    if isinstance(value, Fraction | sympy.Rational | int):
+        return Fraction(value)
+    return arb(str(sympy.N(value, 30)))
+
+
+def meets(structure: Structure, hypotheses: Iterable[Term]) -> bool:
+    """Whether the hypotheses hold. An equation may be between balls, and need hold to 12 digits."""
+    return all(
+        close(*(structure(side, at) for side in t.args)) if t.op == "=" else structure(t, at)
+        for t, at in structure.instances(hypotheses)
+    )
+
+
+def _heights(grammar: TreeGrammar, model: Model) -> list[int]:
+    """The height of each state's lowest possible tree, or 0 if it has none."""
+    found: dict[object, int] = {}
+    for height in range(len(grammar.by_state)):
+        rules = (rule for rule in grammar.rules if model.q[rule.event] != 0)
+        found = {r.state: height for r in rules if set(r.children) <= set(found)} | found
+    return [found.get(s, 0) for s in grammar.by_state]
+
+
+def _grammar_values(model: Model, step: Model, x: shapes.Sentence) -> dict[str, Value]:
+    """H(x) and the code's weights for it, as `inside_outside_monotone` numbers them."""
+    grammar = model.H(x)
+    states, rules = list(grammar.by_state), list(grammar.by_state.values())
+    tables = {
+        "α": formal.outside(model, x),
+        "β": formal.inside(model, x),
+        "β′": formal.inside(step, x),
+    }
+    return {
+        "S": len(states),
+        "s₀": states.index(grammar.start),
+        "R": list(map(len, rules)),
+        "rank": [[len(rule.children) for rule in own] for own in rules],
+        "child": [[list(map(states.index, rule.children)) for rule in own] for own in rules],
+        "event": [[model.q.events.position(rule.event) for rule in own] for own in rules],
+        "height": _heights(grammar, model),
+        **{name: [_number(table[s]) for s in states] for name, table in tables.items()},
+    }
+
+
+def _has_a_step(problem: Problem) -> bool:
+    """Whether some sentence is possible, and the outside weights are finite."""
+    try:
+        return bool([formal.outside(problem.model, x) for x in problem.corpus])
+    except ValueError:
+        return False
+
+
+_GRAMMARS: list[Model] = list(map(PCFG.symbolic, [shapes.MIXED, shapes.EMPTY, shapes.CYCLIC]))
+
+
+@tested(
+    problems([*_GRAMMARS, PCFG.symbolic(POLYNOMIAL)], [0]).map(weighted_part).filter(_has_a_step),
+    scope="4 grammars with zeros, one with a unary and one with a polynomial cycle",
+    twin=never_moves,
+)
+def inside_outside_is_proved_step(problem: Problem) -> bool:
+    """`formal.inside` and `formal.outside` meet the hypotheses of `inside_outside_monotone`.
+
+    The code computes its χ, q′, L and L′, to 12 digits.
+    """
+    model, corpus, step = problem.model, problem.corpus, problem.step()
+    sentences = [_grammar_values(model, step, x) for x in corpus]
+    values = em_values(model, {}, Fraction, fixed=problem.fixed)
+    values |= {name: [sentence[name] for sentence in sentences] for name in sentences[0]}
+    values |= {"X": len(corpus), "c": list(corpus.values())}
+    formulas = inside_outside_monotone.formulas
+    structure = Structure(values, formulas.where)
+    counts = [formal.chi(model, x) for x in corpus]
+    return (
+        meets(structure, formulas.hypotheses)
+        and close(structure(L), formal.log_likelihood(model, corpus))
+        and close(structure(new_L), formal.log_likelihood(step, corpus))
+        and all(
+            close(structure.cell(new, e), step.q[event])
+            and all(
+                close(structure.cell(chi, x, e), found[event]) for x, found in enumerate(counts)
+            )
+            for e, event in enumerate(model.q)
+        )
+    )
