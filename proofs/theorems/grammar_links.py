@@ -1,6 +1,6 @@
-"""The code against the definitions of the theorems on inside-outside and on the lower bound."""
+"""The code against the definitions of the theorems on inside-outside."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 
 import sympy
@@ -41,11 +41,35 @@ def meets(structure: Structure, hypotheses: Iterable[Term]) -> bool:
     )
 
 
+def table_values(problem: Problem) -> dict[str, Value]:
+    """The events and their rows. One more, alone in its row, serves the rules that have none."""
+    values = em_values(problem.model, {}, Fraction, fixed=problem.fixed)
+    return {
+        "E": values["E"] + 1,
+        "B": values["B"] + 1,
+        "row": [*values["row"], values["B"]],
+        "fixed": [*values["fixed"], True],
+        "q": [*values["q"], 1],
+    }
+
+
+def rule_values(model: Model, grammar: TreeGrammar, states: list[Hashable]) -> dict[str, Value]:
+    """The rules of a grammar, with its states numbered in the given order."""
+    rules = [grammar.by_state[s] for s in states]
+    events = {event: e for e, event in enumerate([*model.q, None])}
+    return {
+        "R": list(map(len, rules)),
+        "rank": [[len(rule.children) for rule in own] for own in rules],
+        "child": [[list(map(states.index, rule.children)) for rule in own] for own in rules],
+        "event": [[events[rule.event] for rule in own] for own in rules],
+    }
+
+
 def _heights(grammar: TreeGrammar, model: Model) -> list[int]:
     """The height of each state's lowest possible tree, or 0 if it has none."""
-    found: dict[object, int] = {}
+    found: dict[Hashable, int] = {}
+    rules = [rule for rule in grammar.rules if rule.event is None or model.q[rule.event] != 0]
     for height in range(len(grammar.by_state)):
-        rules = (rule for rule in grammar.rules if model.q[rule.event] != 0)
         found = {r.state: height for r in rules if set(r.children) <= set(found)} | found
     return [found.get(s, 0) for s in grammar.by_state]
 
@@ -53,7 +77,7 @@ def _heights(grammar: TreeGrammar, model: Model) -> list[int]:
 def _grammar_values(model: Model, step: Model, x: shapes.Sentence) -> dict[str, Value]:
     """H(x) and the code's weights for it, as `inside_outside_monotone` numbers them."""
     grammar = model.H(x)
-    states, rules = list(grammar.by_state), list(grammar.by_state.values())
+    states = list(grammar.by_state)
     tables = {
         "α": formal.outside(model, x),
         "β": formal.inside(model, x),
@@ -62,10 +86,7 @@ def _grammar_values(model: Model, step: Model, x: shapes.Sentence) -> dict[str, 
     return {
         "S": len(states),
         "s₀": states.index(grammar.start),
-        "R": list(map(len, rules)),
-        "rank": [[len(rule.children) for rule in own] for own in rules],
-        "child": [[list(map(states.index, rule.children)) for rule in own] for own in rules],
-        "event": [[model.q.events.position(rule.event) for rule in own] for own in rules],
+        **rule_values(model, grammar, states),
         "height": _heights(grammar, model),
         **{name: [_number(table[s]) for s in states] for name, table in tables.items()},
     }
@@ -94,7 +115,7 @@ def inside_outside_is_proved_step(problem: Problem) -> bool:
     """
     model, corpus, step = problem.model, problem.corpus, problem.step()
     sentences = [_grammar_values(model, step, x) for x in corpus]
-    values = em_values(model, {}, Fraction, fixed=problem.fixed)
+    values = table_values(problem)
     values |= {name: [sentence[name] for sentence in sentences] for name in sentences[0]}
     values |= {"X": len(corpus), "c": list(corpus.values())}
     formulas = inside_outside_monotone.formulas

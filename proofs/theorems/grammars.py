@@ -1,8 +1,9 @@
 """The inside and outside equations of one tree grammar H(x), of any rank and with any cycles.
 
 State s < S has the rules r < R(s). A rule has an event, and children child(s, r, m) for
-m < rank(s, r). No tree is listed. With a cycle the equations define nothing, so they are
-hypotheses: α and β are any real, and hence finite, solutions.
+m < rank(s, r). A rule that needs no event has one that is alone in its row. No tree is listed.
+With a cycle the equations define nothing, so they are hypotheses: α and β are any real, and hence
+finite, solutions.
 """
 
 from collections.abc import Callable

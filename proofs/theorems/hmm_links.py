@@ -4,9 +4,10 @@ from fractions import Fraction
 from itertools import product
 from typing import cast
 
+import sympy
+
 from emverify import formal
 from emverify.formal.models import BOUNDARY, HMM, Model
-from emverify.proofs.bridge import em_values
 from emverify.proofs.evaluate import Structure, Value
 from emverify.proofs.grades.tested import tested
 from emverify.proofs.shapes import Sentence
@@ -14,7 +15,7 @@ from emverify.proofs.theorems import viterbi
 from emverify.proofs.theorems.baum_welch import baum_welch_monotone, scaled_baum_welch_monotone
 from emverify.proofs.theorems.e_step import L
 from emverify.proofs.theorems.forward_backward import T, end
-from emverify.proofs.theorems.grammar_links import weighted_part
+from emverify.proofs.theorems.grammar_links import rule_values, table_values, weighted_part
 from emverify.proofs.theorems.hmm_grammar import emitting, moving, numbering
 from emverify.proofs.theorems.hmm_instance import baum_welch_instance
 from emverify.proofs.theorems.links import Problem, close, never_moves, next_parameters, problems
@@ -27,19 +28,14 @@ _SCOPE = "2-state HMMs with zeros, with an end state and open-ended"
 
 
 def _event_values(problem: Problem) -> dict[str, Value]:
-    """The HMM's events by number. One more, alone in its row, is an open-ended model's stop."""
+    """The HMM's events by number. An open-ended model stops by the extra one."""
     hmm = cast(HMM, problem.model)
-    values, position = em_values(hmm, {}, Fraction, fixed=problem.fixed), hmm.q.events.position
+    position = hmm.q.events.position
 
     def stop(q: object) -> int:
         return position((BOUNDARY, (q, "T"))) if hmm.has_end else len(hmm.q)
 
-    return {
-        "E": values["E"] + 1,
-        "B": values["B"] + 1,
-        "row": [*values["row"], values["B"]],
-        "fixed": [*values["fixed"], True],
-        "q": [*values["q"], 1],
+    return table_values(problem) | {
         "n": len(hmm.states),
         "first": [position((r, (BOUNDARY, "T"))) for r in hmm.states],
         "move": [[position((r, (q, "T"))) for r in hmm.states] for q in hmm.states],
@@ -98,17 +94,9 @@ def _has_the_rules(problem: Problem, x: Sentence) -> bool:
         places["E", q, t] = numbers.cell(emitting, t, j)
         places["T", q, t + 1] = numbers.cell(moving, t, j)
     states = sorted(grammar.by_state, key=places.__getitem__)
-    rules = [grammar.by_state[s] for s in states]
-    events = {event: e for e, event in enumerate([*hmm.q, None])}
     inside, outside = formal.inside(hmm, x), formal.outside(hmm, x)
-    values |= {
-        "R": list(map(len, rules)),
-        "rank": [[len(rule.children) for rule in own] for own in rules],
-        "child": [[[places[s] for s in rule.children] for rule in own] for own in rules],
-        "event": [[events[rule.event] for rule in own] for own in rules],
-        "in": [inside[s] for s in states],
-        "out": [outside[s] for s in states],
-    }
+    values |= rule_values(hmm, grammar, states)
+    values |= {"in": [inside[s] for s in states], "out": [outside[s] for s in states]}
     statement = baum_welch_instance.formulas
     return all(map(Structure(values, statement.where), statement.hypotheses))
 
@@ -121,7 +109,7 @@ def _outside_is_inside(problem: Problem) -> bool:
 
 @tested(_PROBLEMS, scope=_SCOPE, twin=_outside_is_inside)
 def hmm_grammar_is_proved_grammar(problem: Problem) -> bool:
-    """`HMM.H` has the rules, and `formal` gives it the weights, that `baum_welch_instance` lists."""
+    """`HMM.H` has the rules and the weights that `baum_welch_instance` lists."""
     return all(_has_the_rules(problem, x) for x in problem.corpus if x)
 
 
@@ -133,8 +121,8 @@ def _decodes(problem: Problem, x: Sentence) -> bool:
     cells = product(range(len(x)), enumerate(hmm.states))
     pairs = [
         (structure(by_last_state(T, end)), formal.likelihood(hmm, x)),
-        (structure(viterbi.V), best.probability),
-        (structure(viterbi.weight(viterbi.path)), best.probability),
+        (structure(viterbi.V), sympy.exp(best.log_probability)),
+        (structure(viterbi.weight(viterbi.path)), sympy.exp(best.log_probability)),
         *((structure.cell(gamma, t, j), posteriors[t, q]) for t, (j, q) in cells),
     ]
     return all(Fraction(str(proved)) == computed for proved, computed in pairs)
@@ -143,7 +131,7 @@ def _decodes(problem: Problem, x: Sentence) -> bool:
 def _one_path(problem: Problem) -> bool:
     """the best path has all of the likelihood"""
     hmm, x = problem.model, max(problem.corpus, key=len)
-    return bool(formal.viterbi(hmm, x).probability == formal.likelihood(hmm, x))
+    return bool(formal.viterbi(hmm, x).log_probability == formal.log_likelihood(hmm, [x]))
 
 
 @tested(_PROBLEMS, scope=_SCOPE, twin=_one_path)

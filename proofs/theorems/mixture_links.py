@@ -107,13 +107,13 @@ def _weights_stay(case: MixtureCase) -> bool:
 def mixture_step_is_proved_step(case: MixtureCase) -> bool:
     """Real mixtures meet the hypotheses of their theorems, and the code computes L and the step.
 
-    They agree to 12 digits.
+    The step is that of `formal.certify`, and they agree to 12 digits.
     """
     model, points, theorem, parameters, estimates = case
     sample = {"n": len(points), "x": points, "c": [1] * len(points), "D": 2, "π": arb.pi()}
     values = {"K": 2, "w": list(model.weights), **sample, **parameters}
     structure = Structure(values, theorem.formulas.where)
-    step = arrays_of(formal.em_step(model, points))
+    step = arrays_of(formal.certify(model, points, steps=1).models[1])
     return (
         meets(structure, theorem.formulas.hypotheses)
         and close(structure(L), formal.log_likelihood(model, points))
