@@ -37,7 +37,7 @@ from emverify.proofs.theorems.inside_outside_em import (
     weights_nonnegative,
 )
 from emverify.proofs.theorems.m_step import E, Pairs, Table, new, parameters, q, score
-from emverify.proofs.theorems.nested_sums import for_all, only
+from emverify.proofs.theorems.nested_sums import Named, for_all, only
 from emverify.proofs.theorems.posteriors import posteriors
 from emverify.proofs.theorems.rabiner import Scaled, rabiner_scaling
 from emverify.proofs.theorems.trees import X, c
@@ -112,7 +112,7 @@ def _monotone(p: Proof, posteriors_of: Callable[[Term], Hint]) -> Hint:
             no_words = p.have(goal, scores, nothing)
         with p.case(Not(empty(x))):
             tables = {f.name: partial(f, x) for f in (alpha, beta, new_beta, gamma, xi, chi)}
-            sentence = {"T": T(x), "says": _says(x), "p": prob(x), "p′": new_prob(x)}
+            sentence: Named = {"T": T(x), "says": _says(x), "p": prob(x), "p′": new_prob(x)}
             some_words = p.use(baum_welch_bound, posteriors_of(x), **tables, **sentence)
         each = p.combine(goal, no_words, some_words)
     return p.use(em_from_bound, each)

@@ -61,7 +61,7 @@ def poisson(x: Term, rate: Term) -> Term:
         ),
     ),
     example={"k": 2, "λ": 3},
-    twin=Twin(poisson(k, rate) > 0, **{"λ": 0}),
+    twin=Twin(poisson(k, rate) > 0, λ=0),
 )
 def poisson_mass(p: Proof) -> Hint:
     """The sign and the logarithm of a Poisson probability. The rate 0 allows only the count 0."""
@@ -137,6 +137,10 @@ def _coins(chance: Term) -> Table:
     return lambda i: bernoulli(number(i), chance)
 
 
+def _weight_of(x: int) -> Term:
+    return Sum(n, lambda i: If(Eq(number(i), x), r(i)))
+
+
 _binary = All(n, lambda i: number(i) <= 1)
 
 
@@ -149,7 +153,7 @@ _binary = All(n, lambda i: number(i) <= 1)
 )
 def bernoulli_m_step(p: Proof) -> Hint:
     """No probability fits weighted zeros and ones better than their mean does, be it 0 or 1."""
-    ones, zeros = (Sum(n, lambda i, x=x: If(Eq(number(i), x), r(i))) for x in (1, 0))
+    ones, zeros = _weight_of(1), _weight_of(0)
     within = [terms_within(p, counted) for counted in (ones, zeros)]
     split = p.termwise(And(Eq(weighted(number), ones), Eq(Sum(n, r), ones + zeros)))
     shares = p.have(And(Eq(ones, N * new_chance), Eq(zeros, N * (1 - new_chance)), N > 0), split)

@@ -40,7 +40,14 @@ from emverify.proofs.theorems.estimates import (
 )
 from emverify.proofs.theorems.logarithms import ln_one
 from emverify.proofs.theorems.m_step import Pairs, Table
-from emverify.proofs.theorems.nested_sums import factor_out, only, sides, terms_within, with_length
+from emverify.proofs.theorems.nested_sums import (
+    Named,
+    factor_out,
+    only,
+    sides,
+    terms_within,
+    with_length,
+)
 from emverify.proofs.theorems.sums import sum_associative
 
 point, U, h = functions("x U h", 2)
@@ -173,7 +180,7 @@ def projected_spread(p: Proof) -> Hint:
         p.termwise(Eq(centre, sides(turn)[0]), swapped),
         p.termwise(Eq(sides(turn)[1], 0), balanced),
     )
-    values = {"y": lambda i: dot(u, partial(centred, i)), "δ": shift}
+    values: Named = {"y": lambda i: dot(u, partial(centred, i)), "δ": shift}
     least = p.use(mean_minimises_squares, zero, turn, **values)
     return exact, least, p.termwise(Eq(sides(least)[1], _spread(mean, u)), shifted)
 

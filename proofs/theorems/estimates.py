@@ -21,7 +21,7 @@ from emverify.proofs.notation import (
 from emverify.proofs.tactics import Hint, Proof, Step
 from emverify.proofs.theorems.logarithms import ln_quotient
 from emverify.proofs.theorems.m_step import Table
-from emverify.proofs.theorems.nested_sums import sides
+from emverify.proofs.theorems.nested_sums import Named, sides
 
 n = size("n")
 r, value, y = functions("r x y")
@@ -116,7 +116,7 @@ def _gaussian_fit(p: Proof, mean: Term, variance: Term) -> Step:
     example={**sample, "x": [1, 7, 4], "μ": 1, "v": 3, "π": "22/7"},
     twin=Twin(
         fit(_gaussians(mean, variance)) <= fit(_gaussians(new_mean, spread(new_mean) / (N - 1))),
-        **{"μ": 2},
+        μ=2,
     ),
 )
 def gaussian_m_step(p: Proof) -> Hint:
@@ -127,7 +127,7 @@ def gaussian_m_step(p: Proof) -> Hint:
     sums = p.have(And(Eq(weighted(value), N * new_mean), Eq(spread(new_mean), N * new_variance)))
     centred = weighted(lambda i: value(i) - new_mean)
     balance = p.termwise(Eq(centred, weighted(value) - new_mean * Sum(n, r)))
-    centre = {"y": lambda i: value(i) - new_mean, "δ": new_mean - mean}
+    centre: Named = {"y": lambda i: value(i) - new_mean, "δ": new_mean - mean}
     least = p.use(mean_minimises_squares, balance, sums, **centre)
     same = p.termwise(Eq(sides(least)[1], spread(mean)))
     wider = p.combine(N * new_variance <= spread(mean), sums, least, same)

@@ -34,7 +34,8 @@ class Passes(NamedTuple):
 
     def symbols(self, names: str = "T start trans emit end α β") -> dict[str, Value]:
         """The named parts, as values for the symbols of a lemma."""
-        parts = dict(zip(["T", "start", "trans", "emit", "end", "α", "β"], self, strict=True))
+        parts: dict[str, Value] = {"T": self.T, "start": self.start, "trans": self.trans}
+        parts |= {"emit": self.emit, "end": self.end, "α": self.alpha, "β": self.beta}
         return {name: parts[name] for name in names.split()}
 
     def each_cell(self, formula: Pairs) -> Term:

@@ -10,14 +10,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Self
 
-from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.grades.proved import proved
 from emverify.proofs.kernel.terms import NAT, Operand, Symbol, Term
 from emverify.proofs.notation import All, And, Eq, If, Implies, Product, Sum, functions, ln, size
 from emverify.proofs.tactics import Hint, Proof, Value
 from emverify.proofs.theorems.m_step import E, Pairs, Table, q
 from emverify.proofs.theorems.nested_sums import (
+    Named,
     others,
     weighted_product,
+    without,
 )
 
 
@@ -158,7 +160,7 @@ def _weight_facts(s: Term, r: Term) -> Term:
     given=[*H.shape()[1:], *signs[:2]],
     claim=H.each_rule(_weight_facts),
     example=example,
-    twin=Twin(without=signs[1], **{"β": [-1, 1]}),
+    twin=without(signs[1], {"β": [-1, 1]}),
 )
 def rule_weights(p: Proof) -> Hint:
     """A rule's weight is positive just if its probability and its children's weights are."""
@@ -166,5 +168,5 @@ def rule_weights(p: Proof) -> Hint:
         with p.each(rank(s, r)) as m:
             children = p.have(beta(child(s, r, m)) >= 0, child(s, r, m))
         own = p.have(q(event(s, r)) >= 0, event(s, r))
-        rule = {"a": q(event(s, r)), "n": rank(s, r), "f": H.below(s, r)}
+        rule: Named = {"a": q(event(s, r)), "n": rank(s, r), "f": H.below(s, r)}
         return p.use(weighted_product, own, children, **rule)

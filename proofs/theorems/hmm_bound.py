@@ -50,6 +50,7 @@ from emverify.proofs.theorems.inside_outside import (
     new_nonnegative,
 )
 from emverify.proofs.theorems.m_step import E, Pairs, new, q
+from emverify.proofs.theorems.nested_sums import Named
 from emverify.proofs.theorems.numbering import downwards, upwards
 from emverify.proofs.theorems.posteriors import gamma, likelihood, posteriors, xi
 
@@ -195,7 +196,7 @@ def hmm_grammar_bound(p: Proof) -> Hint:
     shape = [p.have(formula, sound) for formula in H.shape()]
     grounded = [p.have(formula, lower, equations) for formula in H.grounded(_height)]
     known = signs, equations, counts, shape, grounded, p.have(inside(root) > 0)
-    weights = {"β": inside, "α": outside, "height": _height}
+    weights: Named = {"β": inside, "α": outside, "height": _height}
     support = p.use(inside_outside_bound, known, **weights, **{"q′": q, "β′": inside})
     with p.case(new_nonnegative):
         again = {"q": new, "in": new_inside, "β": new_beta}

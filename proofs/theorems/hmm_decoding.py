@@ -32,6 +32,7 @@ from emverify.proofs.theorems.hmm_grammar import (
 )
 from emverify.proofs.theorems.inside_outside import chi, gains
 from emverify.proofs.theorems.m_step import Pairs, Table
+from emverify.proofs.theorems.nested_sums import Named
 from emverify.proofs.theorems.numbering import pair_number, rewritten
 from emverify.proofs.theorems.posteriors import likelihood
 
@@ -122,7 +123,7 @@ def baum_welch_bound(p: Proof) -> Hint:
             rewritten(p, lambda u: hmm.arriving(u, state), _before(position), t, previous),
             rewritten(p, partial(hmm.arriving, t), state, j, cell),
         )
-    grammar = {
+    grammar: Named = {
         **{"Estate": _emitting, "Tstate": _moving, "s₀": LAST, "S": LAST + 1},
         "R": lambda s: _unless_leaf(s, n, 1),
         "rank": lambda s, r: _unless_leaf(s, 2, 0),

@@ -33,7 +33,15 @@ from emverify.proofs.theorems.hmm_grammar import (
     sum_over_hmm_states,
 )
 from emverify.proofs.theorems.m_step import Pairs, Table, q
-from emverify.proofs.theorems.nested_sums import factor_out, only, operands, sides, times
+from emverify.proofs.theorems.nested_sums import (
+    Named,
+    factor_out,
+    only,
+    operands,
+    sides,
+    times,
+    without,
+)
 from emverify.proofs.theorems.numbering import downwards
 from emverify.proofs.theorems.sums import sum_associative
 
@@ -110,7 +118,7 @@ def _inside_cell(t: Term, j: Term) -> Term:
     where=[*numbering, *hmm.backward()],
     claim=H.inside(),
     example=example,
-    twin=Twin(without=insides[0], **{"in": ["1/3", "1/8", "2/3", "3/4", 1]}),
+    twin=without(insides[0], {"in": ["1/3", "1/8", "2/3", "3/4", 1]}),
 )
 def hmm_inside(p: Proof) -> Hint:
     """The backward weights solve the inside equations of the HMM's H(x)."""
@@ -184,7 +192,7 @@ def hmm_outside(p: Proof) -> Hint:
                 out = factor_out(p, fork_sum(moved, 1), alpha(t, i), onward, rule)
                 both = passed(emitting(t, i)) + passed(moving(t, i))
                 sent = p.combine(Eq(both, alpha(t, i) * onward), emitted, moved, out)
-            weights = {"w": partial(alpha, t), "h": hmm.trans, "g": partial(share, t + 1)}
+            weights: Named = {"w": partial(alpha, t), "h": hmm.trans, "g": partial(share, t + 1)}
             turned = p.use(sum_associative, n=n, m=n, **weights)
             with p.each(n) as j:
                 each = p.have(Eq(hmm.arriving(t, j) * share(t + 1, j), cell(t + 1, j)), values)

@@ -26,7 +26,15 @@ from emverify.proofs.theorems.grammars import (
 )
 from emverify.proofs.theorems.logarithms import ln_increasing
 from emverify.proofs.theorems.m_step import E, Table, covers, new, q, score
-from emverify.proofs.theorems.nested_sums import factor_out, sides, sum_gain, sum_pooled, sum_single
+from emverify.proofs.theorems.nested_sums import (
+    Named,
+    factor_out,
+    sides,
+    sum_gain,
+    sum_pooled,
+    sum_single,
+    without,
+)
 from emverify.proofs.theorems.outside_weights import (
     handed_down,
     held,
@@ -92,7 +100,7 @@ def _stays(s: Term, r: Term) -> Term:
     given=[*solved, new_nonnegative, *solved_again, covered],
     claim=And(new_beta(root) > 0, H.each_rule(_stays)),
     example=example,
-    twin=Twin(without=covered, **{"q′": ["1/2", "1/2", 0, 0, 1], "β′": [0, 0]}),
+    twin=without(covered, {"q′": ["1/2", "1/2", 0, 0, 1], "β′": [0, 0]}),
 )
 def used_rules_stay_possible(p: Proof) -> Hint:
     """If q′ keeps every used event possible, it keeps every used rule and the sentence possible."""
@@ -140,6 +148,10 @@ def _rise(s: Term) -> Term:
     return ln(new_beta(s)) - ln(beta(s))
 
 
+def _logs(weights: Table, s: Term, r: Term) -> Term:
+    return H.over_children(s, r, lambda u: ln(weights(u)))
+
+
 def _own(s: Term) -> Term:
     return Sum(R(s), lambda r: H.use(s, r) * _gain(event(s, r)))
 
@@ -172,7 +184,7 @@ def state_gain(p: Proof) -> Hint:
             with p.each(R(s)) as r:
                 old, later, rise = H.weight(s, r), after.weight(s, r), H.over_children(s, r, _rise)
                 support = p.have(Implies(old > 0, later > 0), used)
-                logs = [H.over_children(s, r, lambda u, b=b: ln(b(u))) for b in (new_beta, beta)]
+                logs = [_logs(b, s, r) for b in (new_beta, beta)]
                 parts = p.termwise(Eq(rise, logs[0] - logs[1]))
                 change = Eq(ln(later) - ln(old), _gain(event(s, r)) + rise)
                 split = p.have(Implies(old > 0, change), support, parts, used, weights)
@@ -207,7 +219,7 @@ def gains(counts: Table, before: Term, later: Term) -> Term:
     where=[All(E, lambda e: Eq(chi(e), H.uses(e) / beta(root)))],
     claim=gains(chi, beta(root), new_beta(root)),
     example=example,
-    twin=Twin(without=H.outside(), **{"α": [50, 1]}),
+    twin=without(H.outside(), {"α": [50, 1]}),
 )
 def inside_outside_bound(p: Proof) -> Hint:
     """ln p′(x) − ln p(x) ≥ Σ χ·(ln q′ − ln q), with χ from the inside and outside equations."""
@@ -242,10 +254,10 @@ _another = [H.nonnegative(new_beta), H.under(q, new_beta).inside()]
     given=[*solved, *_another],
     claim=beta(root) <= new_beta(root),
     example={**grammars.example, "height": [0, 1], "β′": [3, 3]},
-    twin=Twin(without=signs[2], **{"β": [3, 3], "α": ["-8/5", 1], "β′": ["1/2", "1/2"]}),
+    twin=without(signs[2], {"β": [3, 3], "α": ["-8/5", 1], "β′": ["1/2", "1/2"]}),
 )
 def inside_is_least(p: Proof) -> Hint:
     """Under those hypotheses β(s₀) is p(x): no solution of the inside equations has less there."""
-    counts = {"χ": lambda e: H.uses(e) / beta(root), "q′": q}
+    counts: Named = {"χ": lambda e: H.uses(e) / beta(root), "q′": q}
     bound = p.use(inside_outside_bound, **counts)
     return bound, p.use(ln_increasing, bound, u=beta(root), v=new_beta(root))

@@ -6,7 +6,7 @@ weights α and β all take x as their first index.
 
 from functools import partial
 
-from emverify.proofs.grades.proved import Twin, proved
+from emverify.proofs.grades.proved import proved
 from emverify.proofs.kernel.terms import NAT, Symbol, Term
 from emverify.proofs.notation import All, And, Eq, Implies, Sum, functions, ln
 from emverify.proofs.tactics import Hint, Proof
@@ -27,7 +27,7 @@ from emverify.proofs.theorems.m_step import (
     q,
     score,
 )
-from emverify.proofs.theorems.nested_sums import for_all, sides
+from emverify.proofs.theorems.nested_sums import for_all, sides, without
 from emverify.proofs.theorems.sums import sum_associative, sum_bounds_terms
 from emverify.proofs.theorems.trees import X, c
 
@@ -52,7 +52,7 @@ _table = {
     where=[*pooled_step, *objectives],
     claim=never_lower,
     example={**_table, "χ": [[1, 0, 1, 0, 1]], "p": ["3/32"], "p′": ["1/3"]},
-    twin=Twin(without=_each_gains, **{"p′": ["1/20"]}),
+    twin=without(_each_gains, {"p′": ["1/20"]}),
 )
 def em_from_bound(p: Proof) -> Hint:
     """If each sentence gains Σ χ·(ln q′ − ln q) or more, the step never lowers the likelihood."""
@@ -85,8 +85,8 @@ alpha, beta, new_beta, height = functions("α β β′ height", 2)
 
 
 def H(x: Term) -> WeightedGrammar:
-    shape = (partial(f, x) for f in (R, rank, child, event))
-    return WeightedGrammar(S(x), root(x), *shape, q, partial(beta, x), partial(alpha, x))
+    rules = partial(R, x), partial(rank, x), partial(child, x), partial(event, x)
+    return WeightedGrammar(S(x), root(x), *rules, q, partial(beta, x), partial(alpha, x))
 
 
 def _solved(x: Term) -> list[Term]:
@@ -101,6 +101,13 @@ expectation = [
     All(X, lambda x: Eq(prob(x), beta(x, root(x)))),
     All(X, lambda x: All(E, lambda e: Eq(chi(x, e), H(x).uses(e) / prob(x)))),
 ]
+_grounded = All(X, lambda x: H(x).grounded(partial(height, x))[1])
+# State 1 has no finite tree, but β = α = 1 solve its equations. So event 1 is counted for nothing.
+_circulating = {
+    **{"q": ["1/2", "1/2", 0, 0, 1], "S": [3], "s₀": [0], "R": [[1, 1, 2]]},
+    **{"rank": [[[0], [2], [0, 0]]], "event": [[[0], [1], [4, 4]]], "child": [[[], [[1, 2]], []]]},
+    **{"β": [["1/2", 1, 2]], "α": [[1, 1, "1/2"]], "β′": [["1/3", 0, 2]], "height": [[0, 0, 0]]},
+}
 _one_sentence = ["S", "s₀", "R", "rank", "child", "event", "β", "α", "height", "β′"]
 
 
@@ -114,7 +121,7 @@ _one_sentence = ["S", "s₀", "R", "rank", "child", "event", "β", "α", "height
     ],
     claim=never_lower,
     example=_table | {name: [inside_outside.example[name]] for name in _one_sentence},
-    twin=Twin(new_L <= L),
+    twin=without(_grounded, _circulating),
 )
 def inside_outside_monotone(p: Proof) -> Hint:
     """With χ from the inside and outside equations, the EM step never lowers the likelihood.

@@ -27,7 +27,7 @@ from emverify.proofs.theorems.e_step import (
 )
 from emverify.proofs.theorems.logarithms import ln_one, ln_quotient
 from emverify.proofs.theorems.m_step import Pairs
-from emverify.proofs.theorems.nested_sums import sides, sum_gain
+from emverify.proofs.theorems.nested_sums import sides, sum_gain, without
 from emverify.proofs.theorems.trees import X, c
 
 Q, new_Q, H = reals("Q Q′ H")
@@ -142,7 +142,7 @@ def lower_bound_touches(p: Proof) -> Hint:
     where=[*posterior, *before, *after],
     claim=And(possible(new_prob), new_L >= L),
     example=example,
-    twin=Twin(without=new_Q >= Q, **{"P′": [["1/8", "1/8", 0], ["1/4"], [0]]}),
+    twin=without(new_Q >= Q, {"P′": [["1/8", "1/8", 0], ["1/4"], [0]]}),
 )
 def generalised_em(p: Proof) -> Hint:
     """A step that does not lower Q does not lower the likelihood."""

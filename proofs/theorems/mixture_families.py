@@ -45,7 +45,7 @@ from emverify.proofs.theorems.mixtures import (
     possible,
     responsibilities,
 )
-from emverify.proofs.theorems.nested_sums import sides
+from emverify.proofs.theorems.nested_sums import sides, without
 from emverify.proofs.theorems.sums import product_positive, sum_associative
 
 g, new_g = functions("g g′", 2)
@@ -73,7 +73,7 @@ _coordinates_improve = All(D, lambda a: improves(of(a, g), of(a, new_g)))
     ],
     claim=improves(_joint(g), _joint(new_g)),
     example={"n": 2, "D": 2, "r": [1, 0], "g": [[1, 2], [0, 1]], "g′": [[2, 3], [1, 0]]},
-    twin=Twin(without=_coordinates_improve, **{"g′": [[2, "1/2"], [1, 0]]}),
+    twin=without(_coordinates_improve, {"g′": [[2, "1/2"], [1, 0]]}),
 )
 def independent_coordinates(p: Proof) -> Hint:
     """A product of distributions fits no worse if none of its factors does."""
@@ -105,8 +105,12 @@ def sum_of(x: Pairs) -> Pairs:
     return lambda k, a: weighted(of(a, x), of(k))
 
 
+def _product(mass: Triples) -> Pairs:
+    return lambda i, k: Product(D, partial(mass, i, k))
+
+
 def _products(masses: Symbol, mass: Triples) -> Term:
-    return each_pair(lambda i, k: Eq(masses(i, k), Product(D, partial(mass, i, k))))
+    return each_pair(lambda i, k: Eq(masses(i, k), _product(mass)(i, k)))
 
 
 def product_em(old: Triples, new: Triples, *m_step: Term) -> list[Term]:
@@ -141,8 +145,7 @@ def coordinatewise(
             each = m_step(k, a, (weights, allowed))
         masses = {"g": lambda i, a: old(i, k, a), "g′": lambda i, a: new(i, k, a)}
         better = p.use(independent_coordinates, weights, allowed, each, r=of(k), **masses)
-        products = (lambda i, k, mass=mass: Product(D, partial(mass, i, k)) for mass in (old, new))
-        return each, component_improves(p, k, *products, better)
+        return each, component_improves(p, k, _product(old), _product(new), better)
 
 
 def _poissons(rate: Symbol) -> Triples:

@@ -1,7 +1,7 @@
 """The code against the definitions of the theorems on mixtures."""
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import sympy
@@ -113,7 +113,7 @@ def mixture_step_is_proved_step(case: MixtureCase) -> bool:
     sample = {"n": len(points), "x": points, "c": [1] * len(points), "D": 2, "π": arb.pi()}
     values = {"K": 2, "w": list(model.weights), **sample, **parameters}
     structure = Structure(values, theorem.formulas.where)
-    step = arrays_of(formal.certify(model, points, steps=1).models[1])
+    step = arrays_of(cast(Mixture, formal.certify(model, points, steps=1).models[1]))
     return (
         meets(structure, theorem.formulas.hypotheses)
         and close(structure(L), formal.log_likelihood(model, points))

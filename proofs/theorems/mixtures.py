@@ -14,7 +14,7 @@ from emverify.proofs.theorems.e_step import L, new_L, new_prob, prob
 from emverify.proofs.theorems.estimates import allows, fit, improves, n
 from emverify.proofs.theorems.lower_bound import generalised_em
 from emverify.proofs.theorems.m_step import Pairs, Table, relative_frequencies
-from emverify.proofs.theorems.nested_sums import factor_out, sides, terms_within
+from emverify.proofs.theorems.nested_sums import Named, factor_out, sides, terms_within, without
 from emverify.proofs.theorems.sums import sum_exchange
 from emverify.proofs.theorems.trees import c
 
@@ -148,7 +148,7 @@ _components_improve = All(K, lambda k: Implies(N(k) > 0, improves(of(k, f), of(k
     where=[*e_step, *afterwards],
     claim=never_lower,
     example=example | _masses,
-    twin=Twin(without=_components_improve, **{"f′": [["1/9"] * 3] * 3}),
+    twin=without(_components_improve, {"f′": [["1/9"] * 3] * 3}),
 )
 def mixture_monotone(p: Proof) -> Hint:
     """A mixture's likelihood does not fall if no component fits its weighted points worse."""
@@ -176,7 +176,7 @@ def mixture_monotone(p: Proof) -> Hint:
         same,
         p.termwise(_fits(f) <= _fits(new_f), component),
     )
-    hidden = {
+    hidden: Named = {
         "P": lambda i, k: w(k) * f(i, k),
         "P′": lambda i, k: new_w(k) * new_f(i, k),
         "Q": _q_function(w, f),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from emverify.proofs.evaluate import Values
 from emverify.proofs.grades.proved import Twin, ln_product, proved
 from emverify.proofs.kernel.terms import Operand, Term, bind, body_at, index, make
 from emverify.proofs.notation import (
@@ -19,7 +20,7 @@ from emverify.proofs.notation import (
     reals,
     size,
 )
-from emverify.proofs.tactics import Hint, Proof, Step
+from emverify.proofs.tactics import Hint, Proof, Step, Value
 from emverify.proofs.theorems.logarithms import ln_of_product, ln_quotient, log_sum
 from emverify.proofs.theorems.m_step import Table
 from emverify.proofs.theorems.sums import product_positive, sum_bounds_terms, sum_exchange
@@ -28,7 +29,13 @@ n, m, k = size("n"), size("m", "jl"), size("k")
 a, b, c, d = reals("a b c d")
 f, g = functions("f g")
 (h,) = functions("h", 2)
+Named = dict[str, Value]  # values for some symbols of a lemma
 f_nonnegative = All(n, lambda i: f(i) >= 0)
+
+
+def without(hypothesis: Term, changes: Values) -> Twin:
+    """A twin that lacks a hypothesis, for changes to symbols whose names are not Python's."""
+    return Twin(without=hypothesis, **changes)
 
 
 def for_all(length: Term, formulas: Callable[[Term], list[Term]]) -> list[Term]:

@@ -32,6 +32,7 @@ from emverify.proofs.theorems.nested_sums import (
     sum_pooled,
     sum_single,
     terms_within,
+    without,
 )
 
 
@@ -106,7 +107,7 @@ def _reached(s: Term, r: Term) -> Term:
     given=[*H.shape(), *signs, H.outside(), beta(root) > 0],
     claim=And(alpha(root) > 0, H.each_rule(_reached)),
     example=example,
-    twin=Twin(without=H.outside(), **{"α": [0, 1]}),
+    twin=without(H.outside(), {"α": [0, 1]}),
 )
 def outside_support(p: Proof) -> Hint:
     """The root, and each child of a used rule, has a positive outside weight."""

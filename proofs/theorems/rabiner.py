@@ -172,12 +172,12 @@ def scaled_backward(p: Proof) -> Hint:
                 factor_out(p, terms, _whole, small.leaving(t, i), each),
             )
             divided = p.have(Eq(b(t, i), small.leaving(t, i) / scale(t)))
-            new = p.combine(Eq(small.leaving(t, i), scale(t) * b(t, i)), divided, positive)
-            old = p.have(
+            undivided = p.combine(Eq(small.leaving(t, i), scale(t) * b(t, i)), divided, positive)
+            known = p.have(
                 And(Eq(beta(t, i), passes.leaving(t, i)), Eq(_factor(t + 1), _factor(t) * scale(t)))
             )
             left, right = _backward_cell(t, i).args
-            multiple = p.combine(Eq(scale(t) * left, scale(t) * right), sums, old, new)
+            multiple = p.combine(Eq(scale(t) * left, scale(t) * right), sums, known, undivided)
             return p.combine(_backward_cell(t, i), multiple, positive)
 
     with p.each(n) as i:
