@@ -215,7 +215,12 @@ def _diagonal(p: Proof, U: Pairs, a: Term, *hints: Hint) -> Step:
 @proved(
     given=[*weights, triangular(U), factors.definite()],
     where=[*estimates, *factors.algorithm()],
-    claim=And(triangular(new_U), improves(density(mean, U), density(new_mean, new_U))),
+    claim=And(
+        factors.gives_back(),
+        factors.inverts(),
+        triangular(new_U),
+        improves(density(mean, U), density(new_mean, new_U)),
+    ),
     example={**example, "U": [[2, 0], [1, 1]]},
     twin=Twin(fit(density(new_mean, new_U)) <= fit(density(mean, U))),
 )
@@ -250,4 +255,12 @@ def full_gaussian_m_step(p: Proof) -> Hint:
     old, new = _by_coordinates(p, mean, U), _by_coordinates(p, new_mean, new_U)
     with p.each(n) as i:
         positive = p.use(exp_positive, u=density(new_mean, new_U)(i).args[0])
-    return shapes, positive, old, new, p.termwise(sides(old)[1] <= sides(new)[1], each)
+    return (
+        squared,
+        undone,
+        shapes,
+        positive,
+        old,
+        new,
+        p.termwise(sides(old)[1] <= sides(new)[1], each),
+    )

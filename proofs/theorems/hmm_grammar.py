@@ -41,7 +41,8 @@ def each_cell(formula: Pairs) -> Term:
 
 
 def state_number(kind: int, t: Term, j: Term) -> Term:
-    return (t * n + j) * 2 + kind
+    even = (t * n + j) * 2
+    return even + 1 if kind else even
 
 
 LAST = (T + 1) * n * 2
