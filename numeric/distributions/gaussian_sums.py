@@ -1,122 +1,61 @@
 """The Gaussians' two sums over the points: squared distances, and scatters.
 
-Both are taken of x − μ, so an offset in the data costs no digits. The compiled loops run along
-a block of points. From `WIDE` dimensions on, BLAS is faster for a full covariance.
+Both are taken of x − μ, so an offset in the data costs no digits. A matrix of one row stands for
+a diagonal one. Each sum has three ways, because the fast loop is the long one: along a block of
+points in few dimensions, along the coordinates for a diagonal, and BLAS for a wide matrix.
 """
 
 import numpy as np
 from scipy.linalg.blas import dsyrk, dtrmm
 
 from emverify.numeric.compiling import kernel, part, summing
+from emverify.numeric.components import Ints
 from emverify.numeric.distributions.blocks import in_ranges
 from emverify.numeric.em import Floats
 
-WIDE = 24
-BLOCK = 2048  # coordinates of a block of the compiled loops
-WIDE_BLOCK = 512  # points of a block for BLAS
+NARROW = 4  # up to this dimension, a diagonal matrix is treated as a full one
+WIDE = 44
+BLOCK = 256  # points
 
 
 def log_densities(x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats) -> None:
-    """out[k, t] = peaks[k] − |whiten[k] · (x[t] − means[k])|² / 2.
-
-    `whiten[k]` is a lower triangle, or one row that stands for a diagonal.
-    """
-    (n, d), (k, rows, _) = x.shape, whiten.shape
-    if rows < WIDE:
-        in_ranges(lambda i, j: _distances(x, means, whiten, peaks, out, i, j), n, k * d * rows + k)
-        return
-    for first in range(0, n, WIDE_BLOCK):
-        block = x[first : first + WIDE_BLOCK]
-        for c in range(k):
-            z = dtrmm(1.0, whiten[c].T, (block - means[c]).T, trans_a=True, overwrite_b=True).T
-            out[c, first : first + WIDE_BLOCK] = peaks[c] - np.vecdot(z, z) / 2
-    out[np.isnan(out)] = -np.inf  # a distance beyond float64
+    """out[k, t] = peaks[k] − |whiten[k] · (x[t] − means[k])|² / 2, for lower triangles `whiten`."""
+    n, d = x.shape
+    if whiten.shape[1] < d <= NARROW:
+        whiten = whiten * np.eye(d)
+    k, rows, _ = whiten.shape
+    if rows >= WIDE:
+        _wide_distances(x, means, whiten, peaks, out)
+    else:
+        distances = _narrow_distances if rows == d else _diagonal_distances
+        in_ranges(lambda i, j: distances(x, means, whiten, peaks, out, i, j), n, k * d * rows + k)
 
 
 def scatters(x: Floats, r: Floats, centres: Floats, full: bool) -> tuple[Floats, Floats]:
-    """Σ_t r[k, t] · u and Σ_t r[k, t] · u uᵀ, for u = x[t] − centres[k].
-
-    The latter is a matrix if `full`, and otherwise one row with its diagonal.
-    """
+    """Σ_t r[k, t] · u and Σ_t r[k, t] · u uᵀ for u = x[t] − centres[k], or its diagonal."""
     (n, d), k = x.shape, len(r)
-    rows = d if full else 1
+    rows = d if full or d <= NARROW else 1
 
     def sums(first: int, last: int) -> tuple[Floats, Floats]:
         linear, square = np.zeros((k, d)), np.zeros((k, rows, d))
-        (_scatters if rows < WIDE else _wide_scatters)(x, r, centres, linear, square, first, last)
+        add = _narrow_scatters if rows == d else _diagonal_scatters
+        add(x, r, centres, linear, square, first, last)
         return linear, square
 
-    parts = in_ranges(sums, n, k * d * rows + k) if rows < WIDE else [sums(0, n)]
-    linear, square = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
-    return linear, square + np.tril(square, -1).swapaxes(1, 2) if full else square
-
-
-def _wide_scatters(
-    x: Floats, r: Floats, centres: Floats, linear: Floats, square: Floats, first: int, last: int
-) -> None:
-    for c in range(len(r)):
-        used = first + np.flatnonzero(r[c, first:last])
-        for start in range(0, len(used), WIDE_BLOCK):
-            which = used[start : start + WIDE_BLOCK]
-            roots = np.sqrt(r[c, which])
-            away = _rooted(x, which, centres[c], roots)
-            linear[c] += roots @ away
-            square[c] += dsyrk(1.0, away.T, lower=True)
-
-
-@kernel
-def _rooted(x: Floats, which: np.ndarray, centre: Floats, roots: Floats) -> Floats:
-    away = np.empty((len(which), len(centre)))
-    for t in range(len(which)):
-        point, root = x[which[t]], roots[t]
-        for i in range(len(centre)):
-            away[t, i] = (point[i] - centre[i]) * root
-    return away
+    if rows >= WIDE:
+        linear, square = _wide_scatters(x, r, centres)
+    else:
+        parts = in_ranges(sums, n, k * d * rows + k)
+        linear, square = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
+    if full:
+        return linear, np.where(np.tri(d, dtype=bool), square, square.swapaxes(1, 2))
+    return linear, square.diagonal(0, 1, 2)[:, None] if rows > 1 else square
 
 
 @part
-def _block_size(d: int) -> int:
-    return min(256, max(32, BLOCK // d // 16 * 16))
-
-
-@part
-def _transpose(x: Floats, first: int, m: int, columns: Floats) -> None:
-    for i in range(x.shape[1]):
-        for t in range(m):
-            columns[i, t] = x[first + t, i]
-
-
-@kernel
-def _distances(
-    x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats, first: int, last: int
-) -> None:
-    d, full = x.shape[1], whiten.shape[1] > 1
-    size = _block_size(d)
-    columns, away = np.empty((d, size)), np.empty((d, size))
-    z, squares = np.empty(size), np.empty(size)
-    for start in range(first, last, size):
-        m = min(size, last - start)
-        _transpose(x, start, m, columns)
-        for k in range(len(means)):
-            squares[:] = 0.0
-            for i in range(d):
-                mean, own = means[k, i], whiten[k, i if full else 0, i]
-                if not full:
-                    for t in range(m):
-                        squares[t] += ((columns[i, t] - mean) * own) ** 2
-                    continue
-                for t in range(m):
-                    away[i, t] = columns[i, t] - mean
-                    z[t] = away[i, t] * own
-                for j in range(i):
-                    w = whiten[k, i, j]
-                    for t in range(m):
-                        z[t] += w * away[j, t]
-                for t in range(m):
-                    squares[t] += z[t] * z[t]
-            peak, logs = peaks[k], out[k, start : start + m]
-            for t in range(m):
-                logs[t] = peak - squares[t] / 2 if squares[t] < np.inf else -np.inf
+def _log(peak: float, squares: float) -> float:
+    """A distance beyond float64 may have become NaN."""
+    return peak - squares / 2 if squares < np.inf else -np.inf
 
 
 @summing
@@ -127,32 +66,158 @@ def _dot(a: Floats, i: int, b: Floats, j: int, m: int) -> float:
     return total
 
 
-@summing
-def _sum(a: Floats, i: int, m: int) -> float:
-    total = 0.0
-    for t in range(m):
-        total += a[i, t]
-    return total
+# Few dimensions.
+
+
+@part
+def _transpose(x: Floats, first: int, m: int, columns: Floats) -> None:
+    block = x[first : first + m]
+    for i in range(x.shape[1]):
+        for t in range(m):
+            columns[i, t] = block[t, i]
 
 
 @kernel
-def _scatters(
+def _narrow_distances(
+    x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats, first: int, last: int
+) -> None:
+    d = x.shape[1]
+    columns, away = np.empty((d, BLOCK)), np.empty((d, BLOCK))
+    z, squares = np.empty(BLOCK), np.empty(BLOCK)
+    for start in range(first, last, BLOCK):
+        m = min(BLOCK, last - start)
+        _transpose(x, start, m, columns)
+        for k in range(len(means)):
+            squares[:] = 0.0
+            for i in range(d):
+                mean, w = means[k, i], whiten[k, i, i]
+                for t in range(m):
+                    away[i, t] = u = columns[i, t] - mean
+                    z[t] = w * u
+                for j in range(i):
+                    w = whiten[k, i, j]
+                    for t in range(m):
+                        z[t] += w * away[j, t]
+                for t in range(m):
+                    squares[t] += z[t] * z[t]
+            peak, logs = peaks[k], out[k, start : start + m]
+            for t in range(m):
+                logs[t] = _log(peak, squares[t])
+
+
+@kernel
+def _narrow_scatters(
     x: Floats, r: Floats, centres: Floats, linear: Floats, square: Floats, first: int, last: int
 ) -> None:
-    d, full = x.shape[1], square.shape[1] > 1
-    size = _block_size(d)
-    columns, away, weighted = np.empty((d, size)), np.empty((d, size)), np.empty((1, size))
-    for start in range(first, last, size):
-        m = min(size, last - start)
+    d = x.shape[1]
+    columns, away = np.empty((d, BLOCK)), np.ones((d + 1, BLOCK))  # the last row stays
+    weighted = np.empty((1, BLOCK))
+    for start in range(first, last, BLOCK):
+        m = min(BLOCK, last - start)
         _transpose(x, start, m, columns)
         for k in range(len(centres)):
             weights = r[k, start : start + m]
             for i in range(d):
-                centre, row = centres[k, i], i if full else 0
+                centre = centres[k, i]
                 for t in range(m):
-                    away[row, t] = columns[i, t] - centre
-                    weighted[0, t] = weights[t] * away[row, t]
-                linear[k, i] += _sum(weighted, 0, m)
-                square[k, row, i] += _dot(weighted, 0, away, row, m)
-                for j in range(row):
+                    away[i, t] = u = columns[i, t] - centre
+                    weighted[0, t] = weights[t] * u
+                linear[k, i] += _dot(weighted, 0, away, d, m)
+                for j in range(i + 1):
                     square[k, i, j] += _dot(weighted, 0, away, j, m)
+
+
+# Diagonal matrices.
+
+
+@summing
+def _squares(x: Floats, t: int, means: Floats, whiten: Floats, k: int) -> float:
+    total = 0.0
+    for i in range(x.shape[1]):
+        z = _whitened(x[t, i], means[k, i], whiten[k, 0, i])
+        total += z * z
+    return total
+
+
+@part
+def _whitened(x: float, mean: float, w: float) -> float:
+    """Outside `summing`, which would be free to multiply the bracket out."""
+    return (x - mean) * w
+
+
+@kernel
+def _diagonal_distances(
+    x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats, first: int, last: int
+) -> None:
+    points = x[first:last]
+    for t in range(len(points)):
+        for k in range(len(means)):
+            out[k, first + t] = _log(peaks[k], _squares(points, t, means, whiten, k))
+
+
+@kernel
+def _diagonal_scatters(
+    x: Floats, r: Floats, centres: Floats, linear: Floats, square: Floats, first: int, last: int
+) -> None:
+    points = x[first:last]
+    for t in range(len(points)):
+        for k in range(len(centres)):
+            weight = r[k, first + t]
+            if weight > 0:
+                for i in range(x.shape[1]):
+                    u = points[t, i] - centres[k, i]
+                    linear[k, i] += weight * u
+                    square[k, 0, i] += weight * u * u
+
+
+# Wide matrices. BLAS takes the transposes of our arrays as they are.
+
+
+def _wide_distances(x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats) -> None:
+    buffer = np.empty((2 * BLOCK, x.shape[1]))
+    for first in range(0, len(x), len(buffer)):
+        block = x[first : first + len(buffer)]
+        away = buffer[: len(block)]
+        for k in range(len(means)):
+            _centre(block, means[k], away)
+            z = dtrmm(1.0, whiten[k].T, away.T, trans_a=True, overwrite_b=True).T
+            _logs(z, peaks[k], out[k, first : first + len(block)])
+
+
+@kernel
+def _centre(block: Floats, mean: Floats, away: Floats) -> None:
+    for t in range(len(block)):
+        for i in range(len(mean)):
+            away[t, i] = block[t, i] - mean[i]
+
+
+@kernel
+def _logs(z: Floats, peak: float, out: Floats) -> None:
+    for t in range(len(z)):
+        out[t] = _log(peak, _dot(z, t, z, t, z.shape[1]))
+
+
+def _wide_scatters(x: Floats, r: Floats, centres: Floats) -> tuple[Floats, Floats]:
+    (k, d), size = centres.shape, 2 * BLOCK
+    linear, square, buffer = np.zeros((k, d)), np.empty((k, d, d)), np.empty((size, d))
+    for c in range(k):
+        used, total = np.flatnonzero(r[c]), np.zeros((d, d), order="F")
+        for first in range(0, len(used), size):
+            which = used[first : first + size]
+            away = buffer[: len(which)]
+            _centre_and_weigh(x, r[c], which, centres[c], away, linear[c])
+            total = dsyrk(1.0, away.T, beta=1.0, c=total, overwrite_c=True)
+        square[c] = total.T
+    return linear, square
+
+
+@kernel
+def _centre_and_weigh(
+    x: Floats, r: Floats, which: Ints, centre: Floats, away: Floats, linear: Floats
+) -> None:
+    """away = √r · (x − centre), and linear += r · (x − centre), for the points `which`."""
+    for t in range(len(which)):
+        point, root = x[which[t]], np.sqrt(r[which[t]])
+        for i in range(len(centre)):
+            away[t, i] = u = (point[i] - centre[i]) * root
+            linear[i] += u * root

@@ -44,11 +44,13 @@ def _share(logs: Floats, log_weights: Floats, totals: Floats, first: int, last: 
         for k in range(len(logs)):
             row = logs[k, start : start + m]
             for t in range(m):
-                below = row[t] - tops[t]
+                below = row[t] - tops[t] + 1  # exp branches off for an argument of 0, which is slow
                 row[t] = math.exp(below) if below > -746 else 0.0
+            for t in range(m):
                 sums[t] += row[t]
         for t in range(m):
-            totals[start + t] = peaks[t] + (tops[t] + math.log(sums[t]))
+            totals[start + t] = peaks[t] + (tops[t] + (math.log(sums[t]) - 1))
+        for t in range(m):
             sums[t] = 1 / sums[t] if sums[t] > 0 else 0.0
         for k in range(len(logs)):
             row = logs[k, start : start + m]

@@ -89,7 +89,7 @@ def test_gaussians_at_any_offset_and_scale(form, edge):
 
 
 @pytest.mark.parametrize(
-    ("form", "d", "n"), [("full", 1, 700), ("full", 30, 600), ("diag", 400, 40)]
+    ("form", "d", "n"), [("full", 1, 700), ("full", 48, 600), ("diag", 400, 40)]
 )
 def test_many_points_and_dimensions(form, d, n):
     arrays, x = gaussians(form, d, n, offset=1e9)
