@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 class Ratio:
     """top / bottom, not always in lowest terms."""
 
-    def __init__(self, field: "Field", top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
+    def __init__(self, field: "RatioField", top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
         if bottom.is_zero():
             raise ValueError("a denominator is identically zero")
         self.field, self.top, self.bottom = field, top, bottom
@@ -91,7 +91,7 @@ class Ratio:
 Rational: TypeAlias = Ratio | sympy.Expr | Fraction | fmpq | int
 
 
-class Field:
+class RatioField:
     """The rational functions of some symbols. A call converts a number or an expression."""
 
     def __init__(self, symbols: Iterable[sympy.Expr]) -> None:

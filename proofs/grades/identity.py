@@ -12,7 +12,7 @@ from emverify.formal.models import Model
 from emverify.formal.models.labels import shorten
 from emverify.proofs.grades.sides import Exact, check_exact, exact, pairs
 from emverify.proofs.kernel.terms import ProofError
-from emverify.proofs.ratios import Field, Ratio, unknowns
+from emverify.proofs.ratios import Ratio, RatioField, unknowns
 from emverify.proofs.results import Theorem, TheoremResult
 
 
@@ -114,7 +114,9 @@ def _first_fault(equation: Equation) -> _Fault | None:
     for label, left, right in entries:
         if shared is None and left == right:
             continue
-        field = shared or Field(set().union(*map(unknowns, [left, right, *rows, *rows.values()])))
+        field = shared or RatioField(
+            set().union(*map(unknowns, [left, right, *rows, *rows.values()]))
+        )
         check_exact(field.symbols)
         difference = field(left) - field(right)
         difference = field.substituted(difference, rows) if rows else difference

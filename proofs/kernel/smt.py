@@ -12,6 +12,7 @@ from emverify.proofs.kernel.terms import FOLDS, NAT, REAL, ProofError, Symbol, T
 
 RESOURCE_LIMIT = 2_000_000  # in z3's own steps, so that a run repeats on any machine
 TIME_LIMIT = 20.0  # in seconds, for the arithmetic on huge numbers that z3 does not count
+_unsat: set[str] = set()  # scripts that z3 has refuted: a false twin repeats most of its theorem's
 
 
 class Obligation:
@@ -32,7 +33,12 @@ class Obligation:
 
     def answer(self) -> str:
         """z3's answer: `unsat`, `sat` or `unknown`."""
-        return run(self.script)[0]
+        if self.script in _unsat:
+            return "unsat"
+        answer, _ = run(self.script)
+        if answer == "unsat":
+            _unsat.add(self.script)
+        return answer
 
     def _add(self, line: str) -> None:
         self._lines[line] = None

@@ -176,24 +176,35 @@ def index(name: str = "i") -> Symbol:
 
 def bind(op: str, size: Operand, i: Symbol, body: Operand) -> Term:
     """The fold of `body` over i < size."""
-    return make(op, size, _swap(term(body), lambda _: i(), lambda depth: make(Bound(depth))))
+    return make(op, size, _closed(term(body), i(), 0))
 
 
 def body_at(fold: Term, i: Operand) -> Term:
     """The body of a fold, with `i` for its index."""
     if fold.op not in FOLDS or fold.loose or term(i).loose or term(i).sort is not NAT:
         raise ProofError("a fold is opened at a natural number")
-    return _swap(fold.args[1], lambda depth: make(Bound(depth)), lambda _: term(i))
+    return _opened(fold.args[1], term(i), 0)
 
 
-def _swap(t: Term, old: Callable[[int], Term], new: Callable[[int], Term], depth: int = 0) -> Term:
-    """Put new(depth) for each old(depth), where depth counts the folds around the place."""
-    if t is old(depth):
-        return new(depth)
-    depths = (depth, depth + 1) if t.op in FOLDS else (depth,) * len(t.args)
-    return _interned(
-        t.op, tuple(_swap(a, old, new, d) for a, d in zip(t.args, depths, strict=True))
-    )
+def _closed(t: Term, i: Term, depth: int) -> Term:
+    """Put the index of the fold that lies `depth` folds out in the place of the symbol i."""
+    if t.symbols.isdisjoint(i.symbols):
+        return t
+    return make(Bound(depth)) if t is i else _mapped(_closed, t, i, depth)
+
+
+def _opened(t: Term, i: Term, depth: int) -> Term:
+    """The reverse: put i in the place of that index, which is the outermost one in the term."""
+    if t.loose <= depth:
+        return t
+    return i if isinstance(t.op, Bound) else _mapped(_opened, t, i, depth)
+
+
+def _mapped(change: Callable[[Term, Term, int], Term], t: Term, i: Term, depth: int) -> Term:
+    """Change each argument. The body of a fold lies one fold deeper."""
+    if t.op in FOLDS:
+        return _interned(t.op, (change(t.args[0], i, depth), change(t.args[1], i, depth + 1)))
+    return _interned(t.op, tuple(change(arg, i, depth) for arg in t.args))
 
 
 def substitute(t: Term, templates: Mapping[Symbol, Template]) -> Term:

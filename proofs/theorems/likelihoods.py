@@ -12,17 +12,17 @@ from emverify.formal.models import BOUNDARY, HMM, PCFG, Model, Rule, Tree
 from emverify.proofs import shapes
 from emverify.proofs.evaluate import Structure
 from emverify.proofs.grades.identity import Equation, identity
-from emverify.proofs.ratios import Field, Ratio
+from emverify.proofs.ratios import Ratio, RatioField
 from emverify.proofs.shapes import label
 from emverify.proofs.theorems.forward_backward import backward, by_backward, by_forward, forward
 
 
-def tree_sum(field: Field, model: Model, x: Any) -> Ratio:
+def tree_sum(field: RatioField, model: Model, x: Any) -> Ratio:
     """Σ p(y) over the trees of H(x)."""
     return sum((weight(field, model, y) for y in model.hidden_trees(x)), field(0))
 
 
-def weight(field: Field, model: Model, y: Tree) -> Ratio:
+def weight(field: RatioField, model: Model, y: Tree) -> Ratio:
     """p(y), for a model whose parameters are symbols."""
     factors = (field(model.q[event]).top for event in y.events)
     return Ratio(field, math.prod(factors, start=field.unit), field.unit)
@@ -38,7 +38,7 @@ def _best_path_only() -> Equation:
 def hmm_likelihood(deep: bool) -> Iterator[Equation]:
     """An HMM's likelihood is the inside weight, the sum over paths and the sum over trees."""
     for shape in shapes.hmms(deep):
-        hmm, field = shape.model, Field(shape.model.q.symbols)
+        hmm, field = shape.model, RatioField(shape.model.q.symbols)
         for x in shape.sentences:
             p = formal.likelihood(hmm, x)
             yield Equation(label("p = inside", shape, x), p, formal.inside(hmm, x)[hmm.H(x).start])
@@ -46,7 +46,7 @@ def hmm_likelihood(deep: bool) -> Iterator[Equation]:
             yield Equation(label("p = Σ trees", shape, x), p, tree_sum(field, hmm, x))
 
 
-def _tables(field: Field, hmm: Any, x: Any) -> Structure:
+def _tables(field: RatioField, hmm: Any, x: Any) -> Structure:
     """The model and the code's tables, as values for the symbols of `forward_backward`."""
     states, alpha, beta = hmm.states, formal.forward(hmm, x), formal.backward(hmm, x)
     return Structure(
@@ -75,7 +75,7 @@ def hmm_tables(deep: bool) -> Iterator[Equation]:
     Each of them gives the likelihood.
     """
     for shape in shapes.hmms(deep):
-        hmm, field = shape.model, Field(shape.model.q.symbols)
+        hmm, field = shape.model, RatioField(shape.model.q.symbols)
         for x in filter(None, shape.sentences):
             tables, p = _tables(field, hmm, x), formal.likelihood(hmm, x)
             for name, equations in [("forward", forward), ("backward", backward)]:
@@ -95,7 +95,7 @@ def _one_bracketing() -> Equation:
 def grammar_likelihood(deep: bool) -> Iterator[Equation]:
     """A grammar's likelihood is the inside weight of its start, and the sum over the trees."""
     for shape in shapes.grammars(deep):
-        pcfg, field = shape.model, Field(shape.model.q.symbols)
+        pcfg, field = shape.model, RatioField(shape.model.q.symbols)
         for x in shape.sentences:
             p, beta = formal.likelihood(pcfg, x), formal.inside(pcfg, x)
             yield Equation(label("p = inside", shape, x), p, beta[pcfg.H(x).start])
@@ -165,7 +165,7 @@ def _with_end() -> Equation:
 def hmm_total_probability(deep: bool) -> Iterator[Equation]:
     """If an open-ended HMM's rows sum to 1, so do its sentences of each length."""
     for shape in shapes.hmms(deep, ends=(False,)):
-        hmm, field = shape.model, Field(shape.model.q.symbols)
+        hmm, field = shape.model, RatioField(shape.model.q.symbols)
         for n, xs in groupby(shape.sentences if len(shape.sentences) > 1 else (), len):
             total = sum(field(formal.likelihood(hmm, x)) for x in xs)
             yield Equation(label("Σ p = 1", shape, f"{n} words"), total, 1, rows_of=hmm)

@@ -16,7 +16,7 @@ from emverify.proofs import shapes
 from emverify.proofs.bridge import em_values, with_uses
 from emverify.proofs.evaluate import Structure
 from emverify.proofs.grades.identity import Equation, identity
-from emverify.proofs.ratios import Field, Ratio
+from emverify.proofs.ratios import Ratio, RatioField
 from emverify.proofs.shapes import Shape, label
 from emverify.proofs.theorems.e_step import expectation
 from emverify.proofs.theorems.em import prior, smoothed
@@ -32,7 +32,7 @@ def _logarithmic_derivatives(model: Model, p: Ratio) -> dict[Any, Ratio]:
     return {event: p.derivative(q) * q / p for event, q in model.q.items()}
 
 
-def _weighted_uses(field: Field, model: Model, x: Any) -> tuple[Ratio, dict[Any, Ratio]]:
+def _weighted_uses(field: RatioField, model: Model, x: Any) -> tuple[Ratio, dict[Any, Ratio]]:
     """Σ p(y), and Σ p(y) · uses(y, e) for each event."""
     total, uses = field(0), dict.fromkeys(model.q, field(0))
     for y in model.hidden_trees(x):
@@ -45,7 +45,7 @@ def _weighted_uses(field: Field, model: Model, x: Any) -> tuple[Ratio, dict[Any,
 
 def _not_normalised() -> Equation:
     hmm = HMM.symbolic(2, ["a"])
-    uses = _weighted_uses(Field(hmm.q.symbols), hmm, "a")[1]
+    uses = _weighted_uses(RatioField(hmm.q.symbols), hmm, "a")[1]
     return Equation("χ = Σ p(y)·uses", formal.chi(hmm, "a"), uses)
 
 
@@ -53,7 +53,7 @@ def _not_normalised() -> Equation:
 def expected_counts(deep: bool) -> Iterator[Equation]:
     """χ is the posterior expectation of an event's uses, and is q·∂ ln p/∂q."""
     for shape in [*shapes.hmms(deep), *shapes.grammars(deep)]:
-        model, field = shape.model, Field(shape.model.q.symbols)
+        model, field = shape.model, RatioField(shape.model.q.symbols)
         for x in _possible(shape):
             chi = {event: field(value) for event, value in formal.chi(model, x).items()}
             total, uses = _weighted_uses(field, model, x)
@@ -62,7 +62,7 @@ def expected_counts(deep: bool) -> Iterator[Equation]:
             yield Equation(label("χ = q·∂ ln p/∂q", shape, x), chi, derivatives)
 
 
-def _series(field: Field, cyclic: PCFG, x: Any) -> tuple[Ratio, dict[Any, Ratio]]:
+def _series(field: RatioField, cyclic: PCFG, x: Any) -> tuple[Ratio, dict[Any, Ratio]]:
     """`_weighted_uses` over infinitely many trees.
 
     Each tree is one without the rule A → S, in which every S is put below k ≥ 0 rounds of
@@ -91,7 +91,7 @@ def _once_round() -> Equation:
 def cyclic_grammar(deep: bool) -> Iterator[Equation]:
     """With a cycle, p and χ are the sums of the series over all trees, and χ is q·∂ ln p/∂q."""
     shape = shapes.grammar(shapes.CYCLIC, deep)
-    pcfg, field = PCFG.symbolic(shapes.CYCLIC), Field(shape.model.q.symbols)
+    pcfg, field = PCFG.symbolic(shapes.CYCLIC), RatioField(shape.model.q.symbols)
     for x in _possible(shape):
         p, chi = field(formal.likelihood(pcfg, x)), formal.chi(pcfg, x)
         total, uses = _series(field, pcfg, x)
@@ -101,7 +101,7 @@ def cyclic_grammar(deep: bool) -> Iterator[Equation]:
 
 
 def _abstract_step(
-    field: Field, model: Model, corpus: Any, fixed: Any = (), pseudo: Any = 0
+    field: RatioField, model: Model, corpus: Any, fixed: Any = (), pseudo: Any = 0
 ) -> Any:
     """q′, by evaluating the very equations that `em_monotone_with_prior` is stated with."""
     values = with_uses(em_values(model, corpus, field, fixed=fixed))
@@ -129,14 +129,14 @@ def _weighted_corpora() -> Iterator[Case]:
 
 def _ignoring_the_prior() -> Equation:
     pcfg, corpus = PCFG.symbolic(shapes.BINARY), {"a a": 1}
-    step = _abstract_step(Field(pcfg.q.symbols), pcfg, corpus)
+    step = _abstract_step(RatioField(pcfg.q.symbols), pcfg, corpus)
     return Equation("a prior changes nothing", formal.em_step(pcfg, corpus, prior=1).q, step)
 
 
 @identity(scope=shapes.step_scope, twin=_ignoring_the_prior)
 def em_step_is_proved_step(deep: bool) -> Iterator[Equation]:
     """`formal.em_step` gives the q′ that `em_monotone` and `em_monotone_with_prior` speak of."""
-    fields = cache(lambda symbols: Field({*symbols, WEIGHT, PSEUDO}))
+    fields = cache(lambda symbols: RatioField({*symbols, WEIGHT, PSEUDO}))
     for shape, corpus, options in chain(_weighted_corpora(), _single_sentences(deep)):
         model, fixed, pseudo = shape.model, options.get("fixed", ()), options.get("prior", 0)
         step = _abstract_step(fields(model.q.symbols), model, corpus, fixed, pseudo)
@@ -147,7 +147,7 @@ def em_step_is_proved_step(deep: bool) -> Iterator[Equation]:
 class _Polynomials(System):
     """A number system for `formal`'s recurrences. It saves writing each result out in sympy."""
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: RatioField) -> None:
         self.field, self.zero, self.one = field, field(0), field(1)
 
     def number(self, value: Any) -> Ratio:
@@ -176,7 +176,7 @@ def baum_welch_is_inside_outside(deep: bool) -> Iterator[Equation]:
     for the counts and for the next parameters.
     """
     for shape in shapes.hmms(deep):
-        system = _Polynomials(Field(shape.model.q.symbols))
+        system = _Polynomials(RatioField(shape.model.q.symbols))
         for x in _possible(shape):
             ours, generic = (_raw_step(system, m, x) for m in (shape.model, shape.model.generic()))
             yield Equation(label("the counts agree", shape, x), ours[0], generic[0])

@@ -95,6 +95,7 @@ def test_solve_accepts_what_does(goal):
 
 
 def test_unknown_is_a_failure(monkeypatch):
+    monkeypatch.setattr(smt, "_unsat", set())
     monkeypatch.setattr(smt, "RESOURCE_LIMIT", 1)
     with pytest.raises(ProofError, match="unknown"):
         rules.solve(u * u >= 0, [])
@@ -103,6 +104,7 @@ def test_unknown_is_a_failure(monkeypatch):
 @pytest.fixture
 def stuck(monkeypatch):
     """A z3 that takes no notice of its limits, nor of Ctrl-C."""
+    monkeypatch.setattr(smt, "_unsat", set())
     entered, released = threading.Event(), threading.Event()
     monkeypatch.setattr(z3.Solver, "check", lambda _: entered.set() or released.wait())
     yield entered
