@@ -1,0 +1,1 @@
+"""Recorded operations, and the exact decision of their signs."""

@@ -1,0 +1,180 @@
+"""One way through the branches of a function, and what is known along it.
+
+A branch is left out only if its condition is shown to be impossible. Every other one is taken in
+some run, whether or not an input is known that leads there.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from emverify.proofs.execution.algebra import nodes
+from emverify.proofs.execution.algebra.factors import Factors, Monomial, power_signs
+from emverify.proofs.execution.algebra.forms import ClosedForms
+from emverify.proofs.execution.algebra.nodes import (
+    ANY,
+    NEGATIVE,
+    POSITIVE,
+    TIMES,
+    ZERO,
+    Enclosures,
+    Node,
+    sign_of,
+)
+from emverify.proofs.execution.context import SourceLine, TooMuchWork, current, refuse, untraced
+
+
+class Decision(NamedTuple):
+    """The node has one of these signs. `usual`: that is so at the sample point."""
+
+    node: Node
+    signs: int
+    usual: bool = True
+    place: SourceLine | None = None
+
+
+class SignTest(NamedTuple):
+    """A node has the sign of `sign` times the product `key`, whose exponents are 1 or 2."""
+
+    sign: int
+    key: Monomial
+
+
+class SignTests:
+    """The part of each node's closed form whose sign is not evident."""
+
+    def __init__(self, rows: Sequence[Sequence[Node]]) -> None:
+        self.factors = Factors(rows)
+        self.forms = ClosedForms(self.factors)
+        self._tests: dict[tuple[Node, bool], SignTest] = {}
+
+    def __call__(self, node: Node, *, needed: bool) -> SignTest:
+        """Unless it is `needed`, a form that is too large is left as an atom of unknown sign."""
+        if (node, needed) not in self._tests:
+            try:
+                self._tests[node, needed] = self._expanded(node)
+            except TooMuchWork:
+                if needed or current.get().doubt:
+                    raise
+                atom = self.factors.atom(("unexpanded", node), ANY)
+                self._tests[node, needed] = SignTest(POSITIVE, ((atom, 1),))
+        return self._tests[node, needed]
+
+    def _expanded(self, node: Node) -> SignTest:
+        if node.fixed and (sign := sign_of(Enclosures()(node))) != ZERO:
+            return SignTest(sign, ())
+        for m, c in self.forms.signed(node).items():
+            unsure = [(f, e) for f, e in m if power_signs(self.factors[f].signs, e) != POSITIVE]
+            return SignTest(sign_of(c), tuple((f, 1 if e % 2 else 2) for f, e in unsure))
+        return SignTest(ZERO, ())
+
+
+class Route:
+    """Follows `script`, and then the sample point. `others` are the scripts that it passed by."""
+
+    def __init__(self, tests: SignTests, sample: Enclosures, script: Sequence[Decision]) -> None:
+        self.tests, self.sample, self.script = tests, sample, script
+        self.decisions: list[Decision] = []
+        self.others: list[list[Decision]] = []
+        self._known: dict[Monomial, int] = {}
+        self._assumed: list[Node] = []
+
+    def assume_positive(self, assumed: Iterable[Node]) -> None:
+        self._assumed += assumed
+
+    def holds(self, node: Node, signs: int) -> bool:
+        """Whether the node has one of these signs. If it may or may not, this is a branch."""
+        if _settles(node.signs, signs):
+            return bool(node.signs & signs)
+        return self._decide(node, signs, current.get().place())
+
+    @untraced
+    def _decide(self, node: Node, signs: int, place: SourceLine | None) -> bool:
+        node, test, possible = self._opened(node, signs, needed=False)
+        if _settles(possible, signs):
+            return bool(possible & signs)
+        sides = possible & signs, possible & ~signs
+        if len(self.decisions) < len(self.script):
+            decision = self.script[len(self.decisions)]
+            if decision.node is not node or decision.signs not in sides:
+                refuse("it does not do the same when it is called again")
+        else:
+            taken, other = sides if sign_of(self.sample(node)) & signs else sides[::-1]
+            decision = Decision(node, taken, True, place)
+            self.others.append([*self.decisions, Decision(node, other, False, place)])
+        self.decisions.append(decision)
+        self._known[test.key] = TIMES[test.sign][decision.signs]
+        return bool(decision.signs & signs)
+
+    def _opened(self, node: Node, signs: int, *, needed: bool) -> tuple[Node, SignTest, int]:
+        """The node with the maxima opened that its sign depends on, and its possible signs."""
+        while True:
+            current.get().spend(15)
+            test = self.tests(node, needed=needed)
+            possible = self._possible(test) & node.signs
+            if not _settles(possible, signs) and self._assumed:
+                assumed = self.tests(self._assumed.pop(), needed=False)
+                if assumed.key:
+                    self._known[assumed.key] = assumed.sign
+                continue
+            maxima = self.tests.factors.maxima(f for f, _ in test.key)
+            if maxima and not _settles(possible, signs):
+                maxima &= set(nodes.below(node, ()))
+            if _settles(possible, signs) or not maxima:
+                return node, test, possible
+            last = max(maxima, key=lambda m: m.number)
+            a, b = last.args
+            second = self._decide(nodes.subtract(b, a), POSITIVE, current.get().places[last])
+            node = nodes.replaced(node, last, b if second else a)
+
+    def _possible(self, test: SignTest) -> int:
+        signs = POSITIVE
+        for f, e in test.key:
+            own = self.tests.factors[f].signs & self._known.get(((f, 1),), ANY)
+            signs = TIMES[signs][power_signs(own, e)]
+        return TIMES[test.sign][signs & self._known.get(test.key, ANY)]
+
+    def unproved(self, claims: Sequence[tuple[Node, int]]) -> dict[int, Node]:
+        """Which claims that a node has one of some signs may fail here, with the opened nodes."""
+        left: dict[int, Node] = {}
+        failures = []
+        for k, (node, signs) in enumerate(claims):
+            if node.signs & ~signs:
+                node, test, possible = self._opened(node, signs, needed=True)
+                if possible & ~signs:
+                    left[k] = node
+                    failures.append(self._linear(test.key, TIMES[test.sign][possible & ~signs]))
+        if left and self.excludes(f"(or false {' '.join(failures)})"):
+            return {}
+        return left
+
+    def excludes(self, formula: str = "true") -> bool:
+        """Whether the comparisons of products, which are linear in logarithms, rule it out."""
+        facts = [self._linear(key, signs) for key, signs in self._known.items()]
+        if all(fact == "true" for fact in facts):
+            return False
+        import z3
+
+        current.get().spend(700 + 10 * len(facts) + len(formula) / 5)
+        names = "".join(f"(declare-const x{g} Real)" for g in self.tests.factors.generators)
+        solver = z3.SimpleSolver()
+        solver.from_string(f"{names} (assert (and {' '.join(facts)} {formula}))")
+        return bool(solver.check() == z3.unsat)
+
+    def _linear(self, key: Monomial, signs: int) -> str:
+        """In SMT-LIB, something that follows if `key` has one of the signs. xₖ is ln of atom k."""
+        factors = self.tests.factors
+        if len(key) != 1 or key[0][1] != 1:
+            return "true"
+        polynomial = factors[key[0][0]].polynomial
+        if polynomial is None or len(polynomial) != 2 or sum(polynomial.coeffs()) != 0:
+            return "true"
+        smaller, larger = (m for m, _ in sorted(factors.terms(key[0][0]), key=lambda t: t[1]))
+        if any(factors[f].signs != POSITIVE for f, _ in smaller + larger):
+            return "true"
+        sums = " ".join(f"(+ 0 0 {' '.join(f'(* {e} x{f})' for f, e in m)})" for m in (larger, smaller))
+        relations = {NEGATIVE: "<", ZERO: "=", POSITIVE: ">"}
+        return f"(or false {' '.join(f'({r} {sums})' for s, r in relations.items() if s & signs)})"
+
+
+def _settles(possible: int, signs: int) -> bool:
+    return not possible & signs or not possible & ~signs

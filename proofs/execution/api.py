@@ -1,0 +1,27 @@
+"""Prove a function that has one of the checker's contracts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from emverify.proofs.execution.claims import grammars, hmm, perplexity
+from emverify.proofs.execution.claims.declared import Declared
+from emverify.proofs.execution.prover import CodeProof, prove_stages
+
+STAGES = {**hmm.STAGES, **grammars.STAGES, **perplexity.STAGES}
+WORK = 600_000  # for one function, in counted units of about a microsecond
+
+
+def prove_function(
+    name: str,
+    function: Callable[..., Any],
+    declared: Declared | None = None,
+    *,
+    work: float = WORK,
+    package: str | None = None,
+) -> CodeProof:
+    """Run `function` on symbols, and compare it with what a function of that name must return."""
+    declared = declared or Declared()
+    if name not in STAGES:
+        return CodeProof("unknown", reason="functions of this kind are only sampled")
+    stages = STAGES[name](declared)
+    return prove_stages(function, stages, work=work, float32=declared.float32, package=package)

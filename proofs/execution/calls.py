@@ -1,0 +1,101 @@
+"""One call of the code, on symbols or on floats, with the instructions that it went through."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from emverify.proofs.execution.context import SourceLine, Undecided, current
+from emverify.proofs.execution.standins.arrays import SymbolicArray
+from emverify.proofs.execution.standins.scalars import Symbolic
+from emverify.proofs.execution.surroundings import Surroundings
+
+# These are how a gap in the stand-ins shows. The code must not be left to catch one.
+_GAPS = TypeError, AttributeError, NotImplementedError, RecursionError, MemoryError
+
+
+@dataclass
+class Call:
+    result: Any = None
+    error: BaseException | None = None
+    place: SourceLine | None = None  # of the error
+    steps: list[tuple[str, int, int]] = field(default_factory=list)  # file, line, instruction
+
+
+def mapped(x: Any, number: Callable[[Symbolic], Any], array: Callable[[SymbolicArray], Any]) -> Any:
+    """A fresh copy of some arguments, with their symbols converted."""
+    if isinstance(x, Symbolic):
+        return number(x)
+    if isinstance(x, SymbolicArray):
+        return array(x)
+    if isinstance(x, dict):
+        return {key: mapped(value, number, array) for key, value in x.items()}
+    if isinstance(x, list):
+        return [mapped(part, number, array) for part in x]
+    return x.copy() if isinstance(x, np.ndarray) else x
+
+
+def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, steps: bool) -> Call:
+    """Raises `Undecided` if a value escaped, or if the call left any state behind."""
+    execution, made = current.get(), Call()
+
+    def enter(frame: FrameType, event: str, argument: Any) -> Any:
+        if id(frame.f_globals) not in execution.namespaces:
+            return None
+        frame.f_trace_opcodes = steps and frame.f_code not in code.untraced
+        return follow
+
+    def follow(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "opcode":
+            execution.work -= 0.5
+            made.steps.append((frame.f_code.co_filename, frame.f_lineno, frame.f_lasti))
+        elif event == "line":
+            execution.spend(2)
+        elif event == "exception" and argument[1] is not made.error:
+            made.error, made.place = argument[1], execution.place()
+            declined = argument[0] is NotImplementedError and argument[2].tb_next is None
+            if symbols and isinstance(made.error, _GAPS) and not declined:
+                reason = f"on symbols it raises {argument[0].__name__}: {made.error}"
+                execution.doubt = execution.doubt or Undecided(reason, made.place)
+        return follow
+
+    positional = [value for name, value in arguments.items() if name != "end"]
+    named = {name: value for name, value in arguments.items() if name == "end"}
+    tracer, here = sys.gettrace(), inspect.currentframe()
+    assert here is not None
+    here.f_trace_opcodes = True  # since Python 3.12 some frame must ask before tracing starts
+    execution.spend(150)
+    with code.substituted() if symbols else nullcontext(), np.errstate(**np.geterr()):
+        sys.settrace(enter)
+        try:
+            result = (code.function if symbols else code.real)(*positional, **named)
+            made.result, made.error = list(result) if isinstance(result, Iterator) else result, None
+        except (Exception, SystemExit) as error:
+            made.error = error
+        except Undecided as doubt:
+            execution.doubt = execution.doubt or doubt
+        finally:
+            traced = sys.gettrace() is enter
+            sys.settrace(tracer)
+    kept = code.restore()
+    if execution.doubt:
+        raise execution.doubt
+    if kept:
+        raise Undecided(f"it keeps state between calls in `{kept}`")
+    if not traced:
+        raise Undecided("its instructions could not be followed")
+    return made
+
+
+def parting(a: Call, b: Call) -> SourceLine | None:
+    """The last line that two calls have in common, if they do not take the same steps."""
+    if a.steps == b.steps:
+        return None
+    pairs = enumerate(zip(a.steps, b.steps, strict=False))
+    k = next((k for k, (x, y) in pairs if x != y), min(len(a.steps), len(b.steps)))
+    return SourceLine(*max(a.steps, b.steps, key=len)[max(k - 1, 0)][:2])

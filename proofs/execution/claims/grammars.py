@@ -1,0 +1,200 @@
+"""Probabilistic context-free grammars, and a model of the user's own."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from emverify.formal.models import PCFG
+from emverify.formal.models.events import Event
+from emverify.formal.models.table import objects
+from emverify.proofs.execution.claims.declared import Declared, sentences_of
+from emverify.proofs.execution.claims.tables import (
+    FreeTables,
+    Pattern,
+    log_likelihood_task,
+    logarithm,
+    patterns,
+)
+from emverify.proofs.execution.standins.scalars import SymbolicFloat
+from emverify.proofs.execution.tasks import Demand, Stage, Task, WrongAnswer, demands, table
+
+Words = Sequence[str]
+
+
+class FreeGrammar(FreeTables):
+    """`sides` has each left side's right sides, with a letter for each symbol. `S` is the start."""
+
+    def __init__(self, sides: Mapping[str, str], start: str, live: Pattern | None = None) -> None:
+        def symbol(letter: str) -> str:
+            return {"S": start, start: "S"}.get(letter, letter)
+
+        rows = {left: [r.strip() for r in rights.split("|")] for left, rights in sides.items()}
+        rules = {
+            (symbol(left), tuple(map(symbol, right))): Fraction(1, len(row))
+            for left, row in rows.items()
+            for right in row
+        }
+        self.rules, self.start = list(rules), start
+        model = PCFG(rules, start)
+        names = {e: f"q({a} → {' '.join(r) or 'ε'})" for e, (a, r) in zip(model.q.events, rules, strict=True)}
+        super().__init__(model, names.__getitem__, live)
+
+    def arguments(self, **data: Any) -> dict[str, Any]:
+        rules = {rule: SymbolicFloat(x.exact) for rule, x in zip(self.rules, self.values, strict=True)}
+        return {"rules": rules, "start": self.start, **data}
+
+
+def _entries(got: Any, keys: Sequence[Any]) -> tuple[Any, list[Demand]]:
+    """The values of a mapping, with 0 for a key that is left out, and 0 asked of any other."""
+    if not isinstance(got, Mapping):
+        raise WrongAnswer("it does not return a mapping")
+    others = [d for key in got if key not in keys for d in demands(repr(key), got[key], 0)]
+    return table("the new table", [got.get(key, 0) for key in keys], (len(keys),)), others
+
+
+def pcfg_log_likelihood(free: FreeGrammar, corpus: Sequence[Words], declared: Declared) -> Task:
+    arguments, want = free.arguments(words=list(corpus[0])), logarithm(free.likelihood(corpus[0]))
+    return log_likelihood_task(free.variables, arguments, want, declared)
+
+
+def pcfg_em_step(free: FreeGrammar, corpus: Sequence[Words], declared: Declared) -> Task | None:
+    if (asked := free.step(corpus, declared)) is None:
+        return None
+
+    def judge(got: Any) -> list[Demand]:
+        values, others = _entries(got, free.rules)
+        return asked(values) + others
+
+    return Task(free.variables, free.arguments(sentences=list(map(list, corpus))), judge)
+
+
+class GrammarShape(NamedTuple):
+    sides: Mapping[str, str]
+    length: int
+    sequences: int = 1
+    zeros: bool = False
+    start: str = "S"
+
+
+_ONE = {"S": "SS | a | b"}
+_TWO = {"X": "XX | XS | SX | SS | a | b", "S": "XX | XS | SX | SS | a | b"}
+_SPARSE = {"S": "SX | a", "X": "XS | A"}  # its words differ in case alone
+_KINDS = {
+    "acyclic": [GrammarShape({"S": "XS | SbX | X", "X": "XX | a"}, 3)],
+    "general": [
+        GrammarShape({"S": "XaSX | b", "X": "b | "}, 3),
+        GrammarShape({"S": "X | SS | a", "X": "S | b"}, 2),
+    ],
+}
+_KINDS["general"][:0] = _KINDS["acyclic"]
+
+
+def _shapes(declared: Declared, several: bool) -> Iterator[tuple[GrammarShape, bool]]:
+    """Each with whether it is needed."""
+    yield from ((GrammarShape(_ONE, 3), True), (GrammarShape(_TWO, 2, start="T"), True))
+    shapes = [GrammarShape(_ONE, 2, 2)] if several else []
+    if declared.zeros:
+        shapes += [GrammarShape(_ONE, 2, zeros=True), GrammarShape(_SPARSE, 3, zeros=True)]
+    shapes += [*_KINDS.get(declared.grammars, []), GrammarShape(_TWO, 3, start="T")]
+    shapes += [GrammarShape(_SPARSE, 3, 2)] if several else []
+    shapes += [GrammarShape(_ONE, 4)]
+    if declared.thorough:
+        shapes += [GrammarShape(_ONE, 6), GrammarShape(_TWO, 4, start="T")]
+        shapes += [GrammarShape(_TWO, 2, 2, start="T")] if several else []
+    yield from ((shape, False) for shape in shapes)
+
+
+def pcfg_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterator[Stage]:
+    several = claim is pcfg_em_step
+    for shape, needed in _shapes(declared, several):
+        start, lengths = declared.domain.get("start_symbol", shape.start), declared.lengths(shape.length)
+        words = sorted(set("".join(shape.sides.values())) & set("abA"))
+        count = declared.size("sequences", shape.sequences) if several else 1
+        corpora = declared.corpora(sentences_of(words, lengths), count)
+        name = "; ".join(f"{left} → {rights.removesuffix(' ') + ' ε' if rights.endswith(' ') else rights}" for left, rights in shape.sides.items())
+        name = f"the grammar [{name}]" + (", with each pattern of zeros" if shape.zeros else "")
+        tasks = partial(_pcfg_tasks, claim, shape, start, corpora, declared)
+        yield Stage(name, declared.each_corpus(count, lengths), tasks, count, needed)
+
+
+def _pcfg_tasks(
+    claim: Callable[..., Task | None],
+    shape: GrammarShape,
+    start: str,
+    corpora: Sequence[Sequence[Words]],
+    declared: Declared,
+) -> Iterator[Task | None]:
+    sizes = [rights.count("|") + 1 for rights in shape.sides.values()]
+    for live in patterns(sizes) if shape.zeros else [None]:
+        free = FreeGrammar(shape.sides, start, live)
+        yield from (claim(free, corpus, declared) for corpus in corpora)
+
+
+def _own_arguments(free: FreeTables, corpus: Sequence[Any]) -> dict[str, Any]:
+    rows = free.model.q.events.rows
+    q = {b: {a: SymbolicFloat(free.q[a, b].exact) for a in row} for b, row in rows.items()}
+    return {"q": q, "corpus": list(corpus)}
+
+
+def log_likelihood(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> Task:
+    want = sum((logarithm(free.likelihood(x)) for x in corpus), free.system.zero)
+    return log_likelihood_task(free.variables, _own_arguments(free, corpus), want, declared)
+
+
+def em_step(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> Task | None:
+    if (asked := free.step(corpus, declared)) is None:
+        return None
+
+    def judge(got: Any) -> list[Demand]:
+        if not isinstance(got, Mapping) or not all(isinstance(r, Mapping) for r in got.values()):
+            raise WrongAnswer("it does not return {b: {a: probability}}")
+        flat: dict[Event, Any] = {(a, b): p for b, row in got.items() for a, p in row.items()}
+        values, others = _entries(flat, list(free.q))
+        return asked(objects(values)) + others
+
+    return Task(free.variables, _own_arguments(free, corpus), judge)
+
+
+def own_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterator[Stage]:
+    """The observations are the user's, so a stage takes the first few."""
+    assert declared.model is not None
+    assert declared.corpus is not None
+    model, seen = declared.model, list(dict.fromkeys(declared.corpus.sentences))
+    sizes = model.q.events.sizes.tolist()
+
+    def tasks(first: int, count: int, lives: Any) -> Iterator[Task | None]:
+        for live in lives:
+            free = FreeTables(model, model.event_name, live)
+            yield from (claim(free, c, declared) for c in product(seen[:first], repeat=count))
+
+    def stage(first: int, count: int, *, zeros: bool = False, needed: bool = False) -> Stage:
+        first, count = min(first, len(seen)), declared.size("sequences", count)
+        which = "observations of CORPUS"
+        which = f"the {which}" if first == len(seen) else f"the first {first} distinct {which}"
+        data = f"each of {which}" if count == 1 else f"every {count} of {which}"
+        lives = _one_zero(sizes) if zeros else [None]
+        name = "MODEL, with any one entry 0" if zeros else "MODEL"
+        return Stage(name, data, partial(tasks, first, count, lives), count, needed)
+
+    yield from (stage(1, 1, needed=True), stage(4, 1), stage(2, 2))
+    if declared.zeros:
+        yield stage(1, 1, zeros=True)
+    yield from (stage(16, 1), stage(4, 2))
+    if declared.thorough:
+        yield from (stage(256, 1), stage(3, 3))
+
+
+def _one_zero(sizes: Sequence[int]) -> Iterator[Pattern]:
+    for row, size in enumerate(sizes):
+        for zero in range(size) if size > 1 else ():
+            yield [[(r, k) != (row, zero) for k in range(n)] for r, n in enumerate(sizes)]
+
+
+STAGES = {
+    "pcfg_log_likelihood": partial(pcfg_stages, pcfg_log_likelihood),
+    "pcfg_em_step": partial(pcfg_stages, pcfg_em_step),
+    "log_likelihood": partial(own_stages, log_likelihood),
+    "em_step": partial(own_stages, em_step),
+}

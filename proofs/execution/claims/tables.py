@@ -1,0 +1,116 @@
+"""The right likelihood and step of any model of tables: `formal`'s recurrences, run on symbols."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from emverify.formal import em
+from emverify.formal.models import Corpus, ImpossibleError, Model
+from emverify.formal.models.events import Event
+from emverify.formal.models.table import objects
+from emverify.formal.numbers.system import System
+from emverify.formal.sentences import sentence
+from emverify.proofs.execution.algebra.nodes import POSITIVE, ZERO
+from emverify.proofs.execution.claims.declared import Declared
+from emverify.proofs.execution.context import current, refuse
+from emverify.proofs.execution.standins.arrays import Objects
+from emverify.proofs.execution.standins.scalars import Symbolic, lifted, log
+from emverify.proofs.execution.tasks import Demand, Task, Variables, demands
+
+Pattern = Sequence[Sequence[bool]]  # for each row, which of its entries are not 0
+
+
+class OnSymbols(System):
+    """The number system of a proof."""
+
+    def __init__(self) -> None:
+        self.zero, self.one = lifted(0), lifted(1)
+
+    def number(self, value: Any) -> Symbolic:
+        return lifted(value)
+
+    def least_root(self, equations: Any) -> Any:
+        refuse("the right answer is the root of a polynomial")
+
+
+def patterns(sizes: Sequence[int]) -> Iterator[Pattern]:
+    """Each way to put zeros into rows of these sizes, with at least one zero."""
+    rows = ([row for row in product([True, False], repeat=n) if any(row)] for n in sizes)
+    return (pattern for pattern in product(*rows) if not all(map(all, pattern)))
+
+
+def log_likelihood_task(
+    variables: Variables, arguments: dict[str, Any], logarithm: Symbolic, declared: Declared
+) -> Task:
+    want = logarithm if declared.log_base == math.e else logarithm / log(declared.log_base)
+    return Task(
+        variables,
+        arguments,
+        lambda got: demands("the log-likelihood", got, want, floor=1),
+        may_refuse=want.exact == -math.inf,
+    )
+
+
+def logarithm(p: Symbolic) -> Symbolic:
+    return lifted(-math.inf) if p == 0 else log(p)
+
+
+def any_distribution(label: str, row: Sequence[Symbolic]) -> list[Demand]:
+    signs = demands(label, row, [0] * len(row), ZERO | POSITIVE)
+    return [*signs, *demands(f"the sum of {label}", sum(row), 1)]
+
+
+class FreeTables:
+    """A model's structure, with a variable for each entry that is not 0."""
+
+    def __init__(self, model: Model, name: Callable[[Event], str], live: Pattern | None = None):
+        self.model, self.variables, self.system = model, Variables(), OnSymbols()
+        self.names = list(map(name, model.q.events))
+        rows = (self.names[model.q.events.span(b)] for b in model.q.events.rows)
+        entries = (self.variables.row(row, live and live[k]) for k, row in enumerate(rows))
+        self.values = objects(x for row in entries for x in row)
+
+    @cached_property
+    def q(self) -> dict[Event, Symbolic]:
+        return dict(zip(self.model.q.events, self.values, strict=True))
+
+    def likelihood(self, x: Any) -> Symbolic:
+        self._begin()
+        return lifted(sentence(self.model, x).likelihood(self.system, self.values))
+
+    def _begin(self) -> None:
+        current.get().holds = self.variables.evident
+        current.get().spend(150)
+
+    def step(self, corpus: Sequence[Any], declared: Declared) -> Callable[[Objects], list[Demand]] | None:
+        """What is asked of the new values, in the order of the events. None: impossible data."""
+        self._begin()
+        model, events = self.model, self.model.q.events
+        try:
+            counts = em.e_step(self.system, model, self.values, Corpus(corpus))[1]
+        except ImpossibleError:
+            return None
+        pseudo = np.broadcast_to(model.pseudo_counts(declared.prior), len(counts))
+        for k, old in enumerate(self.values):
+            if not (declared.keep_zeros and old == 0):
+                counts[k] += pseudo[k]
+        fixed = model.conditions(declared.fixed)
+        new = em.m_step(self.system, events, self.values, counts, fixed)
+        open_rows = [b for b in events.rows if b not in fixed and sum(counts[events.span(b)]) == 0]
+
+        def judge(got: Objects) -> list[Demand]:
+            asked = []
+            for b in events.rows:
+                span = events.span(b)
+                if b in open_rows:
+                    asked += any_distribution(f"the new {model.row_name(b)}", list(got[span]))
+                    continue
+                for name, x, want in zip(self.names[span], got[span], new[span], strict=True):
+                    asked += demands(f"the new {name}", x, want)
+            return asked
+
+        return judge
