@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from emverify.proofs.execution.claims import grammars, hmm, perplexity
+from emverify.proofs.execution.claims import grammars, hmm, mixtures, perplexity
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.prover import CodeProof, prove_stages
 
-STAGES = {**hmm.STAGES, **grammars.STAGES, **perplexity.STAGES}
+STAGES = {**hmm.STAGES, **grammars.STAGES, **mixtures.STAGES, **perplexity.STAGES}
 WORK = 600_000  # for one function, in counted units of about a microsecond
 
 
@@ -21,6 +21,10 @@ def prove_function(
 ) -> CodeProof:
     """Run `function` on symbols, and compare it with what a function of that name must return."""
     declared = declared or Declared()
+    if name == "bleu":
+        from emverify.proofs.execution.claims.bleu import prove_bleu  # it needs sympy
+
+        return prove_bleu(function, declared, work)
     if name not in STAGES:
         return CodeProof("unknown", reason="functions of this kind are only sampled")
     stages = STAGES[name](declared)

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from emverify.proofs.execution.context import SourceLine, Undecided, current
+from emverify.proofs.execution.context import SourceLine, Step, Undecided, current
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.surroundings import Surroundings
@@ -24,7 +25,7 @@ class Call:
     result: Any = None
     error: BaseException | None = None
     place: SourceLine | None = None  # of the error
-    steps: list[tuple[str, int, int]] = field(default_factory=list)  # file, line, instruction
+    steps: list[Step] = field(default_factory=list)
 
 
 def mapped(x: Any, number: Callable[[Symbolic], Any], array: Callable[[SymbolicArray], Any]) -> Any:
@@ -70,6 +71,7 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
     assert here is not None
     here.f_trace_opcodes = True  # since Python 3.12 some frame must ask before tracing starts
     execution.spend(150)
+    execution.steps = made.steps
     with code.substituted() if symbols else nullcontext(), np.errstate(**np.geterr()):
         sys.settrace(enter)
         try:
@@ -82,7 +84,7 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
         finally:
             traced = sys.gettrace() is enter
             sys.settrace(tracer)
-    kept = code.restore()
+    kept, execution.steps = code.state.restore(), []
     if execution.doubt:
         raise execution.doubt
     if kept:
@@ -92,10 +94,15 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
     return made
 
 
-def parting(a: Call, b: Call) -> SourceLine | None:
-    """The last line that two calls have in common, if they do not take the same steps."""
-    if a.steps == b.steps:
+def parting(symbolic: Call, real: Call) -> SourceLine | None:
+    """The last line in common, if the calls take other steps before rounding may break a tie."""
+    if symbolic.steps == real.steps:
         return None
-    pairs = enumerate(zip(a.steps, b.steps, strict=False))
-    k = next((k for k, (x, y) in pairs if x != y), min(len(a.steps), len(b.steps)))
-    return SourceLine(*max(a.steps, b.steps, key=len)[max(k - 1, 0)][:2])
+    last = SourceLine("", 0)
+    for a, b in zip_longest(symbolic.steps, real.steps, fillvalue=("", 0, 0)):
+        if a is None:
+            break
+        if a != b:
+            return last
+        last = SourceLine(a[0], a[1])
+    return None

@@ -2,12 +2,12 @@
 
 import inspect
 import sys
-from functools import wraps
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import wraps
 from types import FrameType
-from typing import TYPE_CHECKING, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, ParamSpec, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from emverify.proofs.execution.algebra.nodes import Node
@@ -33,6 +33,14 @@ class TooMuchWork(Undecided):
     """This shape is out of reach. The smaller ones stay proved."""
 
 
+class Branching(Protocol):
+    def holds(self, node: "Node", signs: int) -> bool:
+        """Whether the node has one of these signs."""
+
+
+Step = tuple[str, int, int] | None  # file, line and instruction; or an exact tie in a comparison
+
+
 @dataclass
 class Execution:
     """`work` is what is left, in counted units of about a microsecond."""
@@ -42,7 +50,8 @@ class Execution:
     namespaces: set[int] = field(default_factory=set)  # the ids of the code's own globals
     nodes: dict[Hashable, "Node"] = field(default_factory=dict)
     places: dict["Node", SourceLine | None] = field(default_factory=dict)  # of each maximum
-    holds: Callable[["Node", int], bool] = field(init=False)  # decides a branch
+    route: Branching = field(init=False)
+    steps: list[Step] = field(default_factory=list)  # of the call that is running
     doubt: Undecided | None = None  # kept here, because the code may swallow the exception
 
     def spend(self, work: float) -> None:

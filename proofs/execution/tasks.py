@@ -1,6 +1,6 @@
 """What there is to prove: for one input of symbols, and for all inputs of a shape."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,7 +28,9 @@ class Variables:
         live = live or [True] * len(names)
         if sum(live) == 1:
             return [lifted(int(on)) for on in live]
-        row = {name: nodes.variable(name, POSITIVE) for name, on in zip(names, live, strict=True) if on}
+        row = {
+            name: nodes.variable(name, POSITIVE) for name, on in zip(names, live, strict=True) if on
+        }
         self.rows.append(list(row.values()))
         return [Symbolic(row[name]) if name in row else lifted(0) for name in names]
 
@@ -36,7 +38,7 @@ class Variables:
     def tests(self) -> SignTests:
         return SignTests(self.rows)
 
-    def evident(self, node: Node, signs: int) -> bool:
+    def holds(self, node: Node, signs: int) -> bool:
         """For the right side, which must have no branch."""
         if node.signs & signs and node.signs & ~signs:
             sign, unsure = self.tests(node, needed=True)
@@ -107,12 +109,12 @@ class Task:
 class Stage(NamedTuple):
     """The inputs of one shape. None stands for one that has no right answer.
 
-    A stage includes an earlier one with the same `model` and `count` of sentences. Without the
+    A stage includes an earlier one with the same `model` and `series`. Without the
     `needed` stages there is no proof at all.
     """
 
     model: str
     data: str
     tasks: Callable[[], Iterable[Task | None]]
-    count: int = 1
+    series: Hashable = None
     needed: bool = False

@@ -24,7 +24,9 @@ def sample(variables: Variables, seed: int = 0) -> Point:
         shares = [round(w / sum(weights) * 2**16) / 2**16 for w in weights[1:]]
         point |= dict(zip(row, [1 - sum(shares), *shares], strict=True))
     for x in variables.others:
-        point[x] = round(random.uniform(0.75, 1.75) if x.signs == POSITIVE else random.uniform(-1.5, 1.5), 3)
+        point[x] = round(
+            random.uniform(0.75, 1.75) if x.signs == POSITIVE else random.uniform(-1.5, 1.5), 3
+        )
     return point
 
 
@@ -58,7 +60,7 @@ class WitnessSearch:
         """A point that meets all the conditions, from one that meets the first `met`."""
         while met < len(conditions):
             values = enclosures(self.variables, point)
-            while met < len(conditions) and _meets(values, conditions[met]):
+            while met < len(conditions) and meets(values, conditions[met]):
                 met += 1
             if met < len(conditions):
                 moved = next(self._moves(point, conditions[:met], conditions[met]), None)
@@ -72,9 +74,16 @@ class WitnessSearch:
         rounded = (self._rounded(point, digits) for digits in (1, 2, 4, 8, 12))
         return next((p for p in rounded if self._all(p, conditions)), point)
 
+    def scattered(self, point: Point) -> Iterator[Point]:
+        """Points with several small entries, whose products floats can still hold."""
+        for factor in _FACTORS[2:] * 40:
+            least = self.random.choice([0.2, 0.98])
+            chosen = [x for x in point if self.random.random() < 0.5]
+            yield self._changed(point, {x: factor ** self.random.uniform(least, 1) for x in chosen})
+
     def _all(self, point: Point, conditions: Sequence[Decision]) -> bool:
         values = enclosures(self.variables, point)
-        return all(_meets(values, condition) for condition in reversed(conditions))
+        return all(meets(values, condition) for condition in reversed(conditions))
 
     def _moves(self, point: Point, kept: Sequence[Decision], goal: Decision) -> Iterator[Point]:
         here = sign_of(enclosures(self.variables, point)(goal.node))
@@ -120,7 +129,9 @@ class WitnessSearch:
                     yield self._changed(point, {x: 1 / factor})
             for share in 0.3, 0.3, 0.3, 0.6, 0.6, 1, 1, 1:
                 chosen = (x for x in point if self.random.random() < share)
-                yield self._changed(point, {x: factor ** self.random.uniform(0, 1.5) for x in chosen})
+                yield self._changed(
+                    point, {x: factor ** self.random.uniform(0, 1.5) for x in chosen}
+                )
             if factor < 0.5:  # everything close together
                 yield {x: v if x.signs == POSITIVE else v * factor for x, v in point.items()}
 
@@ -154,6 +165,6 @@ class WitnessSearch:
         return rounded
 
 
-def _meets(values: Enclosures, condition: Decision) -> bool:
+def meets(values: Enclosures, condition: Decision) -> bool:
     ball = values(condition.node)
     return bool(ball.is_finite() and sign_of(ball) & condition.signs)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
 
-from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpq, fmpz_mpoly
 
 from emverify.proofs.execution.algebra.nodes import (
     ANY,
@@ -23,14 +23,15 @@ from emverify.proofs.execution.algebra.nodes import (
     Node,
     sign_of,
 )
+from emverify.proofs.execution.algebra.polynomials import SimplexRing, compares_products
 from emverify.proofs.execution.context import TooMuchWork, current
 
 Exponent = int | Fraction  # a fraction only on a positive factor
 Monomial = tuple[tuple[int, Exponent], ...]  # the numbers of factors, in order, with exponents
 Terms = dict[Monomial, fmpq]  # a sum, with no coefficient 0
 
-MAX_PRODUCT = 3_000_000  # pairs of terms in one multiplication
 MAX_EXPONENT = 2_000
+MAX_FACTORED = 400
 MAX_INSPECTED = 300  # terms of a polynomial whose sign is looked for one by one
 
 
@@ -38,7 +39,9 @@ def monomial(powers: Iterable[tuple[int, Exponent]]) -> Monomial:
     total: dict[int, Exponent] = {}
     for f, e in powers:
         total[f] = total.get(f, 0) + e
-    return tuple(sorted([(f, e.numerator if e.denominator == 1 else e) for f, e in total.items() if e]))
+    return tuple(
+        sorted([(f, e.numerator if e.denominator == 1 else e) for f, e in total.items() if e])
+    )
 
 
 def total(terms: Iterable[tuple[Monomial, fmpq]]) -> Terms:
@@ -67,11 +70,10 @@ class Factors:
         self.generators: list[int] = []
         self._alike: dict[int, list[int]] = defaultdict(list)  # by the size of the fingerprint
         self._divisors: list[tuple[int, int]] = []  # the same for polynomials, to divide by
+        self._irreducible: dict[int, tuple[int, list[tuple[int, int]]]] = {}
         self._random = Random(0)
-        self._ring = fmpz_mpoly_ctx.get(("x", sum(map(len, rows)) + 1), "lex")
-        self._rows: list[range] = []
+        self._ring = SimplexRing(list(map(len, rows)))
         for row in rows:
-            self._rows.append(range(len(self.generators), len(self.generators) + len(row)))
             values = [self._random.getrandbits(40) for _ in row[1:]]
             for node, value in zip(row, [*values, 1 - sum(values)], strict=True):
                 self._generate(self.atom(node, POSITIVE), value)
@@ -89,17 +91,15 @@ class Factors:
         return frozenset().union(*(self.all[f].maxima for f in factors))
 
     def _generate(self, f: int, fingerprint: int) -> None:
-        if len(self.generators) == self._ring.nvars():
-            self._ring = fmpz_mpoly_ctx.get(("x", len(self.generators) + 8), "lex")
-        self[f].polynomial, self[f].fingerprint = self._ring.gen(len(self.generators)), fingerprint
+        self[f].polynomial = self._ring.generator(len(self.generators))
+        self[f].fingerprint = fingerprint
         self._alike[abs(fingerprint)].append(f)
         self.generators.append(f)
 
     def _polynomial(self, f: int) -> fmpz_mpoly:
         factor = self.all[f]
         assert factor.polynomial is not None
-        if factor.polynomial.context() is not self._ring:
-            factor.polynomial = factor.polynomial.project_to_context(self._ring)
+        factor.polynomial = self._ring.current(factor.polynomial)
         return factor.polynomial
 
     def terms(self, f: int) -> Iterator[tuple[Monomial, fmpq]]:
@@ -136,18 +136,22 @@ class Factors:
         common = {f: min(p.get(f, 0) for p in powers) for m in terms for f, _ in m}
         rests = [self._whole({f: p.get(f, 0) - e for f, e in common.items()}) for p in powers]
         scale = math.lcm(*(int(c.q) for c in terms.values()))
-        polynomial, fingerprint, signs = self._ring.constant(0), 0, ZERO
+        polynomial, fingerprint, signs = self._ring.context.constant(0), 0, ZERO
         for rest, c in zip(rests, terms.values(), strict=True):
             value = int(c * scale)
-            term, sign = self._ring.constant(value), sign_of(value)
+            term, sign = self._ring.context.constant(value), sign_of(value)
             for f, e in rest:
                 for _ in range(e):
-                    term = self._times(term, self._polynomial(f))
+                    term = self._ring.times(term, self._polynomial(f))
                 value *= self[f].fingerprint ** e
                 sign = TIMES[sign][power_signs(self[f].signs, e)]
-            polynomial, fingerprint, signs = polynomial + term, fingerprint + value, PLUS[signs][sign]
+            polynomial, fingerprint, signs = (
+                polynomial + term,
+                fingerprint + value,
+                PLUS[signs][sign],
+            )
         current.get().spend(30 + 12 * len(terms) + len(self.all) / 8 + len(polynomial) / 4)
-        if polynomial.is_zero() or (fingerprint == 0 and self._vanishes(polynomial)):
+        if polynomial.is_zero() or (fingerprint == 0 and self._ring.vanishes(polynomial)):
             return {}
         content, found = self._factored(polynomial, fingerprint, signs)
         return {monomial([*common.items(), *found]): fmpq(content, scale)}
@@ -163,31 +167,6 @@ class Factors:
                 self._generate(f, self._random.getrandbits(40))
         return whole
 
-    def _times(self, a: fmpz_mpoly, b: fmpz_mpoly) -> fmpz_mpoly:
-        pairs = len(a) * len(b)
-        if pairs > MAX_PRODUCT:
-            raise TooMuchWork("its closed form is too large")
-        current.get().spend(2 + pairs * (1 + self._ring.nvars() / 16) / 25)
-        return a * b
-
-    def _vanishes(self, polynomial: fmpz_mpoly) -> bool:
-        """Whether it is 0 wherever the rows sum to 1."""
-        return bool(polynomial.is_zero() or self._homogeneous(polynomial).is_zero())
-
-    def _homogeneous(self, polynomial: fmpz_mpoly) -> fmpz_mpoly:
-        """The same function on the simplex, with all terms of one degree in each row."""
-        for row in self._rows:
-            current.get().spend(5 + len(polynomial) * (2 + self._ring.nvars() / 4))
-            by_degree: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
-            for exponents, c in polynomial.terms():
-                by_degree[int(sum(exponents[row.start : row.stop]))][exponents] = c
-            if len(by_degree) > 1:
-                one, polynomial = sum(map(self._ring.gen, row)), self._ring.constant(0)
-                for degree in range(min(by_degree), max(by_degree) + 1):
-                    part = self._ring.from_dict(by_degree[degree])
-                    polynomial = self._times(polynomial, one) + part
-        return polynomial
-
     def _factored(
         self, polynomial: fmpz_mpoly, fingerprint: int, signs: int
     ) -> tuple[int, list[tuple[int, int]]]:
@@ -195,6 +174,13 @@ class Factors:
         content, polynomial = polynomial.primitive()
         fingerprint, found = fingerprint // int(content), []
         signs = TIMES[signs][sign_of(content)]
+        if not (shared := polynomial.term_content()).is_one():
+            polynomial /= shared
+            found = [
+                (g, int(e)) for g, e in zip(self.generators, shared.degrees(), strict=False) if e
+            ]
+            fingerprint //= math.prod(self[g].fingerprint ** e for g, e in found)
+            signs = signs if all(self[g].signs == POSITIVE for g, _ in found) else ANY
         for value, f in self._divisors if len(polynomial) > 2 else ():
             while fingerprint and fingerprint % value == 0 and abs(fingerprint) != value:
                 current.get().spend(len(polynomial) * len(self._polynomial(f)) / 50)
@@ -204,17 +190,37 @@ class Factors:
                 polynomial, fingerprint = quotient, fingerprint // self[f].fingerprint
                 signs = signs if self[f].signs == POSITIVE else ANY
                 found.append((f, 1))
-        if abs(fingerprint) < 2**20 and self._vanishes(polynomial - fingerprint):
+        if abs(fingerprint) < 2**20 and self._ring.vanishes(polynomial - fingerprint):
             return int(content) * fingerprint, found
         sign, f = self._known(polynomial, fingerprint) or self._new(polynomial, fingerprint, signs)
         return int(content) * sign, [*found, (f, 1)]
+
+    def irreducible(self, f: int) -> tuple[int, list[tuple[int, int]]]:
+        """±1 and the powers of a polynomial's own factors, so that like conditions look alike."""
+        factor = self[f]
+        if factor.name is not None or factor.signs == POSITIVE:
+            return 1, [(f, 1)]
+        if not 2 < len(self._polynomial(f)) <= MAX_FACTORED:
+            return 1, [(f, 1)]
+        if f not in self._irreducible:
+            current.get().spend(100 + 15 * len(self._polynomial(f)))
+            values = [self[g].fingerprint for g in self.generators]
+            values += [0] * (self._ring.context.nvars() - len(values))
+            (sign, pieces), powers = self._polynomial(f).factor(), []
+            for piece, e in pieces:
+                value = int(piece(*values))
+                own, g = self._known(piece, value) or self._new(piece, value, ANY)
+                sign *= own**e
+                powers.append((g, int(e)))
+            self._irreducible[f] = int(sign), powers
+        return self._irreducible[f]
 
     def _known(self, polynomial: fmpz_mpoly, fingerprint: int) -> tuple[int, int] | None:
         """±1 and a factor. A difference of two products stays as it is: its logarithms compare."""
         for f in self._alike[abs(fingerprint)]:
             sign = 1 if fingerprint == self[f].fingerprint else -1
             rest = polynomial - sign * self._polynomial(f)
-            if rest.is_zero() or (not _compares_products(polynomial) and self._vanishes(rest)):
+            if rest.is_zero() or (not compares_products(polynomial) and self._ring.vanishes(rest)):
                 return sign, f
         return None
 
@@ -224,7 +230,9 @@ class Factors:
             signs &= self._evident(polynomial, used)
         sign, f = 1 if signs & POSITIVE else -1, len(self.all)
         signs = TIMES[signs][sign_of(sign)]
-        self.all.append(Factor(None, signs, self.maxima(used), sign * polynomial, sign * fingerprint))
+        self.all.append(
+            Factor(None, signs, self.maxima(used), sign * polynomial, sign * fingerprint)
+        )
         self._alike[abs(fingerprint)].append(f)
         if abs(fingerprint) > 1:
             self._divisors.append((abs(fingerprint), f))
@@ -232,16 +240,12 @@ class Factors:
 
     def _evident(self, polynomial: fmpz_mpoly, used: list[int]) -> int:
         """The signs that its coefficients leave possible, if its atoms are positive."""
-        if any(self[g].signs != POSITIVE for g in used) or _compares_products(polynomial):
+        if any(self[g].signs != POSITIVE for g in used) or compares_products(polynomial):
             return ANY
         signs = set(map(sign_of, polynomial.coeffs()))
         if len(signs) > 1 and len(polynomial) <= MAX_INSPECTED:
-            signs = set(map(sign_of, self._homogeneous(polynomial).coeffs()))
+            signs = set(map(sign_of, self._ring.homogeneous(polynomial).coeffs()))
         return signs.pop() if len(signs) == 1 else ANY
-
-
-def _compares_products(polynomial: fmpz_mpoly) -> bool:
-    return len(polynomial) == 2 and any(polynomial.monomial(1)) and sum(polynomial.coeffs()) == 0
 
 
 def power_signs(signs: int, e: Exponent) -> int:

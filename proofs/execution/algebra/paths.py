@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from emverify.proofs.execution.algebra import nodes
-from emverify.proofs.execution.algebra.factors import Factors, Monomial, power_signs
+from emverify.proofs.execution.algebra.factors import Factors, Monomial, monomial, power_signs
 from emverify.proofs.execution.algebra.forms import ClosedForms
 from emverify.proofs.execution.algebra.nodes import (
     ANY,
@@ -63,7 +63,17 @@ class SignTests:
         if node.fixed and (sign := sign_of(Enclosures()(node))) != ZERO:
             return SignTest(sign, ())
         for m, c in self.forms.signed(node).items():
-            unsure = [(f, e) for f, e in m if power_signs(self.factors[f].signs, e) != POSITIVE]
+            powers = []
+            for f, e in m:
+                if power_signs(self.factors[f].signs, e) != POSITIVE:
+                    sign, pieces = self.factors.irreducible(f)
+                    c *= sign ** int(e % 2)
+                    powers += [(g, k * e) for g, k in pieces]
+            unsure = (
+                p
+                for p in monomial(powers)
+                if power_signs(self.factors[p[0]].signs, p[1]) != POSITIVE
+            )
             return SignTest(sign_of(c), tuple((f, 1 if e % 2 else 2) for f, e in unsure))
         return SignTest(ZERO, ())
 
@@ -78,6 +88,12 @@ class Route:
         self._known: dict[Monomial, int] = {}
         self._assumed: list[Node] = []
 
+    def fork(self, script: Sequence[Decision]) -> "Route":
+        """A new route that starts from what is known here."""
+        other = Route(self.tests, self.sample, script)
+        other._known, other._assumed = dict(self._known), list(self._assumed)
+        return other
+
     def assume_positive(self, assumed: Iterable[Node]) -> None:
         self._assumed += assumed
 
@@ -88,8 +104,12 @@ class Route:
         return self._decide(node, signs, current.get().place())
 
     @untraced
-    def _decide(self, node: Node, signs: int, place: SourceLine | None) -> bool:
+    def _decide(
+        self, node: Node, signs: int, place: SourceLine | None, inner: bool = False
+    ) -> bool:
         node, test, possible = self._opened(node, signs, needed=False)
+        if possible == ZERO and not inner:
+            current.get().steps.append(None)
         if _settles(possible, signs):
             return bool(possible & signs)
         sides = possible & signs, possible & ~signs
@@ -123,7 +143,9 @@ class Route:
                 return node, test, possible
             last = max(maxima, key=lambda m: m.number)
             a, b = last.args
-            second = self._decide(nodes.subtract(b, a), POSITIVE, current.get().places[last])
+            second = self._decide(
+                nodes.subtract(b, a), POSITIVE, current.get().places[last], inner=True
+            )
             node = nodes.replaced(node, last, b if second else a)
 
     def _possible(self, test: SignTest) -> int:
@@ -133,18 +155,17 @@ class Route:
             signs = TIMES[signs][power_signs(own, e)]
         return TIMES[test.sign][signs & self._known.get(test.key, ANY)]
 
-    def unproved(self, claims: Sequence[tuple[Node, int]]) -> dict[int, Node]:
-        """Which claims that a node has one of some signs may fail here, with the opened nodes."""
-        left: dict[int, Node] = {}
-        failures = []
+    def unproved(self, claims: Sequence[tuple[Node, int]]) -> list[int]:
+        """Which of the claims, each that a node has one of some signs, may fail here."""
+        left, failures = [], []
         for k, (node, signs) in enumerate(claims):
             if node.signs & ~signs:
                 node, test, possible = self._opened(node, signs, needed=True)
                 if possible & ~signs:
-                    left[k] = node
+                    left.append(k)
                     failures.append(self._linear(test.key, TIMES[test.sign][possible & ~signs]))
         if left and self.excludes(f"(or false {' '.join(failures)})"):
-            return {}
+            return []
         return left
 
     def excludes(self, formula: str = "true") -> bool:
@@ -171,7 +192,9 @@ class Route:
         smaller, larger = (m for m, _ in sorted(factors.terms(key[0][0]), key=lambda t: t[1]))
         if any(factors[f].signs != POSITIVE for f, _ in smaller + larger):
             return "true"
-        sums = " ".join(f"(+ 0 0 {' '.join(f'(* {e} x{f})' for f, e in m)})" for m in (larger, smaller))
+        sums = " ".join(
+            f"(+ 0 0 {' '.join(f'(* {e} x{f})' for f, e in m)})" for m in (larger, smaller)
+        )
         relations = {NEGATIVE: "<", ZERO: "=", POSITIVE: ">"}
         return f"(or false {' '.join(f'({r} {sums})' for s, r in relations.items() if s & signs)})"
 

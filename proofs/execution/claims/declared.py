@@ -48,7 +48,9 @@ class Declared:
     def corpora(self, sentences: Sequence[Sequence[T]], count: int) -> list[Sequence[Sequence[T]]]:
         """Each list of that many of the sentences."""
         equal = self.domain.get("equal_lengths")
-        return [c for c in product(sentences, repeat=count) if not equal or len({*map(len, c)}) == 1]
+        return [
+            c for c in product(sentences, repeat=count) if not equal or len({*map(len, c)}) == 1
+        ]
 
     def each_corpus(self, count: int, lengths: range) -> str:
         """Those in words."""
@@ -56,7 +58,11 @@ class Declared:
         if len(lengths) > 1:
             size = f"up to {size}" if lengths[0] == 1 else f"{lengths[0]} to {size}"
         equal = " equally long" if self.domain.get("equal_lengths") else ""
-        return f"every sentence of {size}" if count == 1 else f"every {count}{equal} sentences of {size}"
+        return (
+            f"every sentence of {size}"
+            if count == 1
+            else f"every {count}{equal} sentences of {size}"
+        )
 
 
 def counted(n: int, noun: str) -> str:

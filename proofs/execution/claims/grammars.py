@@ -38,11 +38,16 @@ class FreeGrammar(FreeTables):
         }
         self.rules, self.start = list(rules), start
         model = PCFG(rules, start)
-        names = {e: f"q({a} → {' '.join(r) or 'ε'})" for e, (a, r) in zip(model.q.events, rules, strict=True)}
+        names = {
+            e: f"q({a} → {' '.join(r) or 'ε'})"
+            for e, (a, r) in zip(model.q.events, rules, strict=True)
+        }
         super().__init__(model, names.__getitem__, live)
 
     def arguments(self, **data: Any) -> dict[str, Any]:
-        rules = {rule: SymbolicFloat(x.exact) for rule, x in zip(self.rules, self.values, strict=True)}
+        rules = {
+            rule: SymbolicFloat(x.exact) for rule, x in zip(self.rules, self.values, strict=True)
+        }
         return {"rules": rules, "start": self.start, **data}
 
 
@@ -94,7 +99,7 @@ _KINDS["general"][:0] = _KINDS["acyclic"]
 def _shapes(declared: Declared, several: bool) -> Iterator[tuple[GrammarShape, bool]]:
     """Each with whether it is needed."""
     yield from ((GrammarShape(_ONE, 3), True), (GrammarShape(_TWO, 2, start="T"), True))
-    shapes = [GrammarShape(_ONE, 2, 2)] if several else []
+    shapes = [GrammarShape(_ONE, 2, 2), GrammarShape(_ONE, 1, 3)] if several else []
     if declared.zeros:
         shapes += [GrammarShape(_ONE, 2, zeros=True), GrammarShape(_SPARSE, 3, zeros=True)]
     shapes += [*_KINDS.get(declared.grammars, []), GrammarShape(_TWO, 3, start="T")]
@@ -109,11 +114,17 @@ def _shapes(declared: Declared, several: bool) -> Iterator[tuple[GrammarShape, b
 def pcfg_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterator[Stage]:
     several = claim is pcfg_em_step
     for shape, needed in _shapes(declared, several):
-        start, lengths = declared.domain.get("start_symbol", shape.start), declared.lengths(shape.length)
+        start, lengths = (
+            declared.domain.get("start_symbol", shape.start),
+            declared.lengths(shape.length),
+        )
         words = sorted(set("".join(shape.sides.values())) & set("abA"))
         count = declared.size("sequences", shape.sequences) if several else 1
         corpora = declared.corpora(sentences_of(words, lengths), count)
-        name = "; ".join(f"{left} → {rights.removesuffix(' ') + ' ε' if rights.endswith(' ') else rights}" for left, rights in shape.sides.items())
+        name = "; ".join(
+            f"{left} → {rights.removesuffix(' ') + ' ε' if rights.endswith(' ') else rights}"
+            for left, rights in shape.sides.items()
+        )
         name = f"the grammar [{name}]" + (", with each pattern of zeros" if shape.zeros else "")
         tasks = partial(_pcfg_tasks, claim, shape, start, corpora, declared)
         yield Stage(name, declared.each_corpus(count, lengths), tasks, count, needed)

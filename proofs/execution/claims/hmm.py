@@ -25,6 +25,7 @@ from emverify.proofs.execution.tasks import (
     Demand,
     Stage,
     Task,
+    Variables,
     WrongAnswer,
     demands,
     parts_of,
@@ -119,22 +120,34 @@ def viterbi(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task 
     (obs,) = corpus
     if free.likelihood(obs) == 0:
         return None
-    arguments, weights = free.arguments(obs=np.array(obs)), free.paths(obs)
+    arguments = free.arguments(obs=np.array(obs))
+    return best_path_task(free.variables, arguments, free.paths(obs), declared)
+
+
+def best_path_task(
+    variables: Variables,
+    arguments: dict[str, Any],
+    weights: dict[tuple[int, ...], Symbolic],
+    declared: Declared,
+) -> Task:
+    """No path weighs more than the one returned, which may come with its log-probability."""
+    length = len(next(iter(weights)))
 
     def judge(got: Any) -> list[Demand]:
         scored = isinstance(got, tuple | list) and len(got) == 2 and hasattr(got[0], "__len__")
-        states = table("the path", got[0] if scored else got, (len(obs),))
+        states = table("the path", got[0] if scored else got, (length,))
         path = tuple(state.concrete("a state") for state in states)
         if path not in weights:
             raise WrongAnswer("the path has no such states")
-        label = "the probability of its path"
-        asked = [d for w in weights.values() for d in demands(label, weights[path], w, ZERO | POSITIVE)]
+        label, own = "the probability of its path", weights[path]
+        asked = [d for w in weights.values() for d in demands(label, own, w, ZERO | POSITIVE)]
         if scored:
-            score = log_likelihood_task(free.variables, arguments, logarithm(weights[path]), declared)
-            asked += score.judge(got[1])
+            asked += log_likelihood_task(variables, arguments, logarithm(own), declared).judge(
+                got[1]
+            )
         return asked
 
-    return Task(free.variables, arguments, judge)
+    return Task(variables, arguments, judge)
 
 
 def em_step(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task | None:
@@ -157,7 +170,13 @@ _ONE = [HMMShape(1, 2, 2), HMMShape(2, 2, 2)]
 _ZEROS = [HMMShape(1, 2, 2, zeros=True), HMMShape(2, 1, 2, zeros=True)]
 _ALL_ZEROS = HMMShape(2, 2, 2, zeros=True)
 SENTENCES = [*_ONE, *_ZEROS, HMMShape(2, 2, 3), HMMShape(3, 2, 2), HMMShape(2, 3, 2), _ALL_ZEROS]
-MORE_SENTENCES = [HMMShape(3, 2, 3), HMMShape(2, 3, 3), HMMShape(2, 2, 5), HMMShape(3, 3, 4), HMMShape(4, 2, 3)]
+MORE_SENTENCES = [
+    HMMShape(3, 2, 3),
+    HMMShape(2, 3, 3),
+    HMMShape(2, 2, 5),
+    HMMShape(3, 3, 4),
+    HMMShape(4, 2, 3),
+]
 CORPORA = [*_ONE, HMMShape(2, 2, 2, 2), *SENTENCES[2:-1], HMMShape(2, 2, 1, 3), _ALL_ZEROS]
 MORE_CORPORA = [HMMShape(3, 2, 3), HMMShape(2, 2, 4), HMMShape(2, 2, 3, 2), HMMShape(3, 3, 3)]
 
@@ -188,7 +207,9 @@ def _stage(claim: Claim, shape: HMMShape, declared: Declared, several: bool) -> 
             yield from (claim(free, corpus, declared) for corpus in corpora)
 
     sizes = f"{counted(n, 'state')} and {counted(m, 'word type')}"
-    return Stage(f"{sizes}, with each pattern of zeros" if shape.zeros else sizes, data, tasks, count)
+    return Stage(
+        f"{sizes}, with each pattern of zeros" if shape.zeros else sizes, data, tasks, count
+    )
 
 
 STAGES = {

@@ -18,7 +18,7 @@ def _tasks(most: int, zeros: bool, declared: Declared) -> Iterator[Task]:
         for live in patterns([2] * n) if zeros else [[None] * n]:
             variables = Variables()
             ps = [variables.row([f"p{k}", f"(1 − p{k})"], live[k])[0] for k in range(n)]
-            current.get().holds = variables.evident
+            current.get().route = variables
             whole = math.prod(ps[1:], start=ps[0])
             want = math.inf if whole == 0 else whole ** Fraction(-1, n)
             judge = partial(demands, "the perplexity", want=want)

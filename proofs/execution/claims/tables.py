@@ -83,10 +83,12 @@ class FreeTables:
         return lifted(sentence(self.model, x).likelihood(self.system, self.values))
 
     def _begin(self) -> None:
-        current.get().holds = self.variables.evident
+        current.get().route = self.variables
         current.get().spend(150)
 
-    def step(self, corpus: Sequence[Any], declared: Declared) -> Callable[[Objects], list[Demand]] | None:
+    def step(
+        self, corpus: Sequence[Any], declared: Declared
+    ) -> Callable[[Objects], list[Demand]] | None:
         """What is asked of the new values, in the order of the events. None: impossible data."""
         self._begin()
         model, events = self.model, self.model.q.events

@@ -53,7 +53,7 @@ def concrete(x: Extended, use: str) -> float:
 
 
 def has(x: Node, signs: int) -> bool:
-    return current.get().holds(x, signs)
+    return current.get().route.holds(x, signs)
 
 
 def _like(x: Node | float) -> float:

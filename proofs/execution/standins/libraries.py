@@ -98,6 +98,10 @@ class Chance:
         return SymbolicFloat(Arbitrary(origin))
 
 
+def is_chance(x: object) -> bool:
+    return type(x) is Chance or (type(x) is partial and x.func is Chance._draw)
+
+
 def home(x: object) -> str:
     """The module that an object comes from."""
     if isinstance(x, ModuleType):

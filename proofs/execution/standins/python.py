@@ -34,10 +34,16 @@ class FloatType(type):
         return isinstance(x, cls.real)
 
     def __subclasscheck__(cls, other: type) -> bool:
-        return issubclass(getattr(other, "real", other) if type(other) is FloatType else other, cls.real)
+        return issubclass(
+            getattr(other, "real", other) if type(other) is FloatType else other, cls.real
+        )
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or other is cls.real or (isinstance(other, np.dtype) and other == cls.dtype)
+        return (
+            other is cls
+            or other is cls.real
+            or (isinstance(other, np.dtype) and other == cls.dtype)
+        )
 
     def __hash__(cls) -> int:
         return hash(cls.real)

@@ -68,7 +68,9 @@ def _only_shown() -> bool:
         (statement,) = ast.parse(linecache.getline(*place).strip() if place else "").body
     except (SyntaxError, ValueError):
         return False
-    if any(isinstance(part, ast.NamedExpr | ast.IfExp | ast.BoolOp) for part in ast.walk(statement)):
+    if any(
+        isinstance(part, ast.NamedExpr | ast.IfExp | ast.BoolOp) for part in ast.walk(statement)
+    ):
         return False
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         name = ast.unparse(statement.value.func).rpartition(".")[2]

@@ -76,9 +76,15 @@ _NUMBERS: dict[str, np.ufunc] = {
     "log10": _of_one(lambda x: log(x) / log(10)),
     "log1p": _of_one(lambda x: log(1 + x)),
     "logaddexp": _of_two(logaddexp, identity=-math.inf),
-    "logaddexp2": _of_two(lambda a, b: logaddexp(a * log(2), b * log(2)) / log(2), identity=-math.inf),
-    "maximum": _of_two(lambda a, b: Symbolic(arithmetic.maximum(exact(a), exact(b))), identity=None),
-    "minimum": _of_two(lambda a, b: Symbolic(arithmetic.minimum(exact(a), exact(b))), identity=None),
+    "logaddexp2": _of_two(
+        lambda a, b: logaddexp(a * log(2), b * log(2)) / log(2), identity=-math.inf
+    ),
+    "maximum": _of_two(
+        lambda a, b: Symbolic(arithmetic.maximum(exact(a), exact(b))), identity=None
+    ),
+    "minimum": _of_two(
+        lambda a, b: Symbolic(arithmetic.minimum(exact(a), exact(b))), identity=None
+    ),
     "gammaln": _of_one(log_gamma),
     "expit": _of_one(lambda x: 1 / (1 + exp(-x))),
     "xlogy": _of_two(_times_log),
@@ -124,7 +130,10 @@ def apply(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     elif method == "reduce" and "where" in options:
         options["initial"] = lifted(ufunc.identity)
     found = getattr(_NUMBERS[name], method)(*map(held, inputs[:count]), *inputs[count:], **options)
-    found = wrapped(found) if isinstance(found, np.ndarray) else lifted(found)
+    if not isinstance(found, np.ndarray):
+        found = lifted(found)
+    elif not any(map(_is_of_objects, inputs)):
+        found = wrapped(found)
     return found if out is None else out
 
 
@@ -132,7 +141,13 @@ def _at(ufunc: np.ufunc, target: Any, index: Any, *values: Any) -> None:
     ufunc.at(_target(target), index, *map(held, values))
 
 
+def _is_of_objects(x: Any) -> bool:
+    return type(x) is np.ndarray and x.dtype == object
+
+
 def _target(out: Any) -> Any:
+    if _is_of_objects(out):
+        return out
     if not isinstance(out, SymbolicArray):
         refuse("a value is written into an array that cannot hold symbols")
     return out.entries
