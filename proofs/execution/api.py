@@ -1,13 +1,19 @@
 """Prove a function that has one of the checker's contracts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from emverify.proofs.execution.claims import grammars, hmm, mixtures, perplexity
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.prover import CodeProof, prove_stages
+from emverify.proofs.execution.tasks import ProofStage
 
-STAGES = {**hmm.STAGES, **grammars.STAGES, **mixtures.STAGES, **perplexity.STAGES}
+STAGES: dict[str, Callable[[Declared], Iterable[ProofStage]]] = {
+    **hmm.STAGES,
+    **grammars.STAGES,
+    **mixtures.STAGES,
+    **perplexity.STAGES,
+}
 WORK = 600_000  # for one function, in counted units of about a microsecond
 
 

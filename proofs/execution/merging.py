@@ -77,7 +77,7 @@ def _agreed(function: FunctionType, args: tuple[Any, ...], route: Any) -> Any:
         return first
     if not all(isinstance(x, Symbolic) and isinstance(x.exact, Node) for x in values):
         return None
-    given = {x.exact for x in args if isinstance(x, Symbolic)}
+    given: set[Any] = {x.exact for x in args if isinstance(x, Symbolic)}
     if not all(map(_is_defined, nodes.below(first.exact, given))):
         return None
     differences = (route.tests(nodes.subtract(first.exact, x.exact), needed=False) for x in others)

@@ -24,14 +24,14 @@ from emverify.proofs.execution.context import (
 from emverify.proofs.execution.refuting import (
     ClosedFormPair,
     Gap,
-    Refutation,
+    RefutingInput,
     floats,
     is_wrong,
     refute,
 )
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.surroundings import LateImport, Surroundings
-from emverify.proofs.execution.tasks import Stage, Task, Variables, WrongAnswer
+from emverify.proofs.execution.tasks import ProofStage, ProofTask, Variables, WrongAnswer
 
 PRECISION = 1200  # bits, which tell 1 − 1e-307 from 1
 
@@ -73,7 +73,7 @@ def executing(work: float, *, float32: bool = False) -> Iterator[Execution]:
 
 def prove_stages(
     function: Callable[..., Any],
-    stages: Iterable[Stage],
+    stages: Iterable[ProofStage],
     *,
     work: float,
     float32: bool = False,
@@ -84,7 +84,7 @@ def prove_stages(
         try:
             prover = CodeProver(Surroundings(function, package))
             scope = prover.prove(stages)
-        except Refutation as found:
+        except RefutingInput as found:
             facts = {"place": found.place, "arguments": found.arguments, "forms": found.forms}
             return CodeProof("refuted", **facts, work=work / 2)  # type: ignore[arg-type]
         except Undecided as doubt:
@@ -106,8 +106,8 @@ class CodeProver:
         self.code, self.inputs, self.paths = code, 0, 0
         self._variables: Variables | None = None
 
-    def prove(self, stages: Iterable[Stage]) -> str:
-        """The scope that is proved. Raises `Refutation` or `Undecided` if there is none."""
+    def prove(self, stages: Iterable[ProofStage]) -> str:
+        """The scope that is proved. Raises `RefutingInput` or `Undecided` if there is none."""
         scopes: dict[str, dict[Hashable, str]] = {}
         doubt: Undecided | None = None
         for stage in stages:
@@ -128,7 +128,7 @@ class CodeProver:
         shapes = (f"{model}: {', and '.join(data.values())}" for model, data in scopes.items())
         return "; ".join(["all positive parameters, in real arithmetic", *shapes])
 
-    def stage(self, stage: Stage) -> str | None:
+    def stage(self, stage: ProofStage) -> str | None:
         """The data that is covered, or None if no input was answered."""
         answered = []
         for task in filter(None, stage.tasks()):
@@ -143,7 +143,7 @@ class CodeProver:
             return None
         return stage.data if all(answered) else f"{stage.data} that it does not decline"
 
-    def _task(self, task: Task) -> bool:
+    def _task(self, task: ProofTask) -> bool:
         """Raises unless every path is right. False if the code declines this input."""
         if task.variables is not self._variables:
             self._variables = task.variables
@@ -175,18 +175,18 @@ class CodeProver:
         self.inputs += 1
         return True
 
-    def _is_wrong_on_floats(self, task: Task, made: Call) -> bool:
+    def _is_wrong_on_floats(self, task: ProofTask, made: Call) -> bool:
         """The first path is the sample point's. There the real code must take the same steps."""
         real = call(self.code, floats(task, self._sample), symbols=False, steps=True)
         wrong = is_wrong(task, real, self._sample)
         if place := parting(made, real):
             if wrong:
-                raise Refutation(floats(task, self._sample))
+                raise RefutingInput(floats(task, self._sample))
             raise Undecided("it takes other steps on symbols than on floats", place)
         return wrong
 
 
-def _gap(task: Task, route: Route, made: Call) -> Gap | None:
+def _gap(task: ProofTask, route: Route, made: Call) -> Gap | None:
     if made.error is not None:
         allowed = task.may_refuse and isinstance(made.error, ValueError)
         reason = f"it may raise {type(made.error).__name__}"

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from emverify.proofs.execution import witnesses
 from emverify.proofs.execution.algebra import nodes
-from emverify.proofs.execution.algebra.nodes import POSITIVE, Enclosures, Node
+from emverify.proofs.execution.algebra.nodes import POSITIVE, Node, NodeValues
 from emverify.proofs.execution.algebra.paths import Decision, Route
 from emverify.proofs.execution.calls import Call, call, mapped
 from emverify.proofs.execution.context import SourceLine, TooMuchWork, current
@@ -19,7 +19,7 @@ from emverify.proofs.execution.formulas import formula
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.surroundings import Surroundings
-from emverify.proofs.execution.tasks import Demand, Task, WrongAnswer
+from emverify.proofs.execution.tasks import Demand, ProofTask, WrongAnswer
 from emverify.proofs.execution.witnesses import Point, WitnessSearch
 
 SEARCH_WORK = 120_000  # for each of the two searches on one path
@@ -35,7 +35,7 @@ class ClosedFormPair(NamedTuple):
 
 
 @dataclass
-class Refutation(Exception):
+class RefutingInput(Exception):
     arguments: dict[str, Any]
     place: SourceLine | None = None
     forms: ClosedFormPair | None = None
@@ -50,7 +50,7 @@ class Gap(NamedTuple):
     missed: Sequence[Demand] = ()
 
 
-def floats(task: Task, values: Enclosures) -> dict[str, Any]:
+def floats(task: ProofTask, values: NodeValues) -> dict[str, Any]:
     """The arguments at a point."""
 
     def number(x: Symbolic) -> float:
@@ -66,7 +66,7 @@ def _tolerance() -> float:
     return 1e-3 if current.get().float32 else 1e-10
 
 
-def is_wrong(task: Task, real: Call, values: Enclosures) -> bool:
+def is_wrong(task: ProofTask, real: Call, values: NodeValues) -> bool:
     """Whether a call on floats is off by far more than rounding."""
     if isinstance(real.error, NotImplementedError):
         return False
@@ -96,8 +96,8 @@ def _literal(x: Any) -> Any:
     return x
 
 
-def refute(code: Surroundings, task: Task, gap: Gap) -> None:
-    """Raises a `Refutation` if it finds one. It has work of its own, which is paid afterwards."""
+def refute(code: Surroundings, task: ProofTask, gap: Gap) -> None:
+    """Raises a `RefutingInput` if it finds one. It has work of its own, which is paid afterwards."""
     execution, search = current.get(), WitnessSearch(task.variables)
     start, left = witnesses.sample(task.variables), execution.work
     for points in _along(search, start, task, gap), _anywhere(search, start, task):
@@ -107,12 +107,12 @@ def refute(code: Surroundings, task: Task, gap: Gap) -> None:
                 values = witnesses.enclosures(task.variables, point)
                 real = call(code, floats(task, values), symbols=False, steps=False)
                 if is_wrong(task, real, values):
-                    raise Refutation(floats(task, values), gap.place, _forms(task, gap, values))
+                    raise RefutingInput(floats(task, values), gap.place, _forms(task, gap, values))
         left -= SEARCH_WORK - execution.work
     execution.work, execution.doubt = left, None
 
 
-def _along(search: WitnessSearch, start: Point, task: Task, gap: Gap) -> Iterator[Point]:
+def _along(search: WitnessSearch, start: Point, task: ProofTask, gap: Gap) -> Iterator[Point]:
     """Points of the path, at which its closed form is far from the right one."""
     asked = [Decision(node, POSITIVE) for node in task.positive]
     turns = [d for d in gap.route.decisions if not d.usual]
@@ -127,14 +127,14 @@ def _along(search: WitnessSearch, start: Point, task: Task, gap: Gap) -> Iterato
                 yield from (search.simplest(found, shown), found)
 
 
-def _anywhere(search: WitnessSearch, start: Point, task: Task) -> Iterator[Point]:
+def _anywhere(search: WitnessSearch, start: Point, task: ProofTask) -> Iterator[Point]:
     """A fault that shows on one path often shows on its neighbours too."""
     yield start
     if not task.positive:
         yield from search.scattered(start)
 
 
-def _forms(task: Task, gap: Gap, values: Enclosures) -> ClosedFormPair | None:
+def _forms(task: ProofTask, gap: Gap, values: NodeValues) -> ClosedFormPair | None:
     with suppress(TooMuchWork):
         current.get().work = SEARCH_WORK
         if not all(witnesses.meets(values, decision) for decision in gap.route.decisions):
@@ -148,7 +148,7 @@ def _forms(task: Task, gap: Gap, values: Enclosures) -> ClosedFormPair | None:
     return None
 
 
-def _data(task: Task) -> str:
+def _data(task: ProofTask) -> str:
     """The last argument that is not a parameter."""
     name, value = [item for item in task.arguments.items() if item[0] != "end"][-1]
 
@@ -162,7 +162,7 @@ def _data(task: Task) -> str:
     return f"{name} = {written(value)}"
 
 
-def _opened(node: Node, values: Enclosures) -> Node:
+def _opened(node: Node, values: NodeValues) -> Node:
     """With each maximum as it is at the point."""
     while maxima := [n for n in nodes.below(node, ()) if n.op == "maximum"]:
         a, b = maxima[-1].args

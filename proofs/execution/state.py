@@ -95,7 +95,7 @@ def _same(a: Any, b: Any) -> bool:
 
 def _refill(x: Any, copy: Any) -> None:
     if isinstance(x, np.ndarray):
-        x.flat = copy.flat
+        x.flat[:] = copy.ravel()
     elif isinstance(x, type):
         for name in vars(x).keys() - copy.keys() - MACHINERY:
             delattr(x, name)

@@ -224,7 +224,7 @@ class Surroundings:
         try:
             for slot, _, new in self._swaps:
                 slot.write(new)
-            builtins.__import__ = imported  # type: ignore[assignment]
+            builtins.__import__ = imported
             yield
         finally:
             builtins.__import__ = real_import

@@ -96,7 +96,7 @@ def table(label: str, got: Any, shape: tuple[int, ...]) -> Objects:
 
 
 @dataclass
-class Task:
+class ProofTask:
     """One input. `judge` turns an answer into demands, or raises `WrongAnswer`."""
 
     variables: Variables
@@ -106,7 +106,7 @@ class Task:
     positive: Sequence[Node] = field(default_factory=tuple)  # else no answer is asked for
 
 
-class Stage(NamedTuple):
+class ProofStage(NamedTuple):
     """The inputs of one shape. None stands for one that has no right answer.
 
     A stage includes an earlier one with the same `model` and `series`. Without the
@@ -115,6 +115,6 @@ class Stage(NamedTuple):
 
     model: str
     data: str
-    tasks: Callable[[], Iterable[Task | None]]
+    tasks: Callable[[], Iterable[ProofTask | None]]
     series: Hashable = None
     needed: bool = False

@@ -7,7 +7,7 @@ from random import Random
 from flint import arb
 
 from emverify.proofs.execution.algebra import nodes
-from emverify.proofs.execution.algebra.nodes import POSITIVE, ZERO, Enclosures, Node, sign_of
+from emverify.proofs.execution.algebra.nodes import POSITIVE, ZERO, Node, NodeValues, sign_of
 from emverify.proofs.execution.algebra.paths import Decision
 from emverify.proofs.execution.tasks import Demand, Variables
 
@@ -18,7 +18,7 @@ _FACTORS = (0.5, 0.1, 1e-3, 1e-7, 1e-13, 1e-20, 1e-40, 1e-110, 1e-160, 1e-240, 1
 
 def sample(variables: Variables, seed: int = 0) -> Point:
     """Ordinary values without ties. Each row sums to 1 in floats too."""
-    random, point = Random(seed), {}
+    random, point = Random(seed), Point()
     for row in variables.rows:
         weights = [random.uniform(1, 4) for _ in row]
         shares = [round(w / sum(weights) * 2**16) / 2**16 for w in weights[1:]]
@@ -30,13 +30,13 @@ def sample(variables: Variables, seed: int = 0) -> Point:
     return point
 
 
-def enclosures(variables: Variables, point: Point) -> Enclosures:
+def enclosures(variables: Variables, point: Point) -> NodeValues:
     """The largest entry of each row takes up what the floats lack of 1."""
     balls = {x: arb(value) for x, value in point.items()}
     for row in variables.rows:
         largest = max(row, key=point.__getitem__)
         balls[largest] = 1 - sum(balls[x] for x in row if x is not largest)
-    return Enclosures(balls)
+    return NodeValues(balls)
 
 
 def shortfall(demands: Sequence[Demand], tolerance: float) -> Node:
@@ -165,6 +165,6 @@ class WitnessSearch:
         return rounded
 
 
-def meets(values: Enclosures, condition: Decision) -> bool:
+def meets(values: NodeValues, condition: Decision) -> bool:
     ball = values(condition.node)
     return bool(ball.is_finite() and sign_of(ball) & condition.signs)

@@ -61,7 +61,7 @@ class Factor:
     equals: tuple[fmpq, Monomial] | None = None  # for an atom that is there for its roots
 
 
-class Factors:
+class FactorTable:
     """The factors met so far. Each of the `rows` is positive variables that sum to 1."""
 
     def __init__(self, rows: Sequence[Sequence[Node]]) -> None:

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from emverify.proofs.execution.algebra.factors import (
     Exponent,
-    Factors,
+    FactorTable,
     Monomial,
     Terms,
     monomial,
@@ -39,7 +39,7 @@ def _raised(m: Monomial, c: fmpq) -> list[tuple[int, Exponent]]:
 class ClosedForms:
     """Expands nodes on demand, and each only once."""
 
-    def __init__(self, factors: Factors) -> None:
+    def __init__(self, factors: FactorTable) -> None:
         self.factors = factors
         self._sums: dict[Node, Terms] = {}
         self._products: dict[Node, Terms] = {}
@@ -99,8 +99,8 @@ class ClosedForms:
             powers.append((self._positive(c / abs(c), others), 1))
         elif c < 0:
             refuse("a branch that could not be ruled out has an undefined logarithm")
-        for n, e in (abs(int(c.p)), 1), (int(c.q), -1):
-            powers += [(self._positive(fmpq(p), ()), e) for p in _divisors(n)]
+        for n, side in (abs(int(c.p)), 1), (int(c.q), -1):
+            powers += [(self._positive(fmpq(p), ()), side) for p in _divisors(n)]
         found: Terms = {}
         for f, e in monomial(powers):
             found = plus(found, self._log_of_factor(f), fmpq(e.numerator, e.denominator))

@@ -177,7 +177,7 @@ _ON_BALLS: dict[str, Callable[..., arb]] = {
 }
 
 
-class Enclosures:
+class NodeValues:
     """An interval around each node's value, given the variables'."""
 
     def __init__(self, variables: Mapping[Node, arb] | Iterable[tuple[Node, arb]] = ()) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from emverify.proofs.execution.algebra import nodes
-from emverify.proofs.execution.algebra.factors import Factors, Monomial, monomial, power_signs
+from emverify.proofs.execution.algebra.factors import FactorTable, Monomial, monomial, power_signs
 from emverify.proofs.execution.algebra.forms import ClosedForms
 from emverify.proofs.execution.algebra.nodes import (
     ANY,
@@ -16,8 +16,8 @@ from emverify.proofs.execution.algebra.nodes import (
     POSITIVE,
     TIMES,
     ZERO,
-    Enclosures,
     Node,
+    NodeValues,
     sign_of,
 )
 from emverify.proofs.execution.context import SourceLine, TooMuchWork, current, refuse, untraced
@@ -43,7 +43,7 @@ class SignTests:
     """The part of each node's closed form whose sign is not evident."""
 
     def __init__(self, rows: Sequence[Sequence[Node]]) -> None:
-        self.factors = Factors(rows)
+        self.factors = FactorTable(rows)
         self.forms = ClosedForms(self.factors)
         self._tests: dict[tuple[Node, bool], SignTest] = {}
 
@@ -60,7 +60,7 @@ class SignTests:
         return self._tests[node, needed]
 
     def _expanded(self, node: Node) -> SignTest:
-        if node.fixed and (sign := sign_of(Enclosures()(node))) != ZERO:
+        if node.fixed and (sign := sign_of(NodeValues()(node))) != ZERO:
             return SignTest(sign, ())
         for m, c in self.forms.signed(node).items():
             powers = []
@@ -81,7 +81,7 @@ class SignTests:
 class Route:
     """Follows `script`, and then the sample point. `others` are the scripts that it passed by."""
 
-    def __init__(self, tests: SignTests, sample: Enclosures, script: Sequence[Decision]) -> None:
+    def __init__(self, tests: SignTests, sample: NodeValues, script: Sequence[Decision]) -> None:
         self.tests, self.sample, self.script = tests, sample, script
         self.decisions: list[Decision] = []
         self.others: list[list[Decision]] = []

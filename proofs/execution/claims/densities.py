@@ -29,21 +29,23 @@ from emverify.proofs.execution.standins.arithmetic import maximum
 from emverify.proofs.execution.standins.arrays import Objects, SymbolicArray, held
 from emverify.proofs.execution.standins.scalars import Symbolic, exact, exp, lifted, log
 from emverify.proofs.execution.standins.ufuncs import log_gamma, sqrt
-from emverify.proofs.execution.tasks import Demand, Task, Variables, demands, parts_of, table
+from emverify.proofs.execution.tasks import Demand, ProofTask, Variables, demands, parts_of, table
 
 
 class SymbolicFunctions:
     """What the distributions ask of a number system."""
 
     exact = False
-    exp, log, sqrt, log_gamma = (np.frompyfunc(f, 1, 1) for f in (exp, log, sqrt, log_gamma))
+    exp, log, log_gamma = (np.frompyfunc(f, 1, 1) for f in (exp, log, log_gamma))
     gamma = np.frompyfunc(lambda n: lifted(math.factorial(int(n) - 1)), 1, 1)
     maximum = np.frompyfunc(lambda a, b: Symbolic(maximum(exact(a), exact(b))), 2, 1)
     product = np.matmul
 
     def __init__(self) -> None:
         self.pi = Symbolic(nodes.pi())
-        self.sqrt = lambda x: sqrt(lifted(x))  # type: ignore[assignment]
+
+    def sqrt(self, x: Symbolic) -> Symbolic:
+        return sqrt(x)
 
     def inverse(self, matrix: Objects) -> Objects:
         return held(matrices.inv(matrix))
@@ -94,22 +96,22 @@ class FreeDensities:
         return [hmm.Weights(*(held(part) / held(p) for part in uses)) for p, uses in found]
 
 
-def log_likelihood(free: FreeDensities, corpus: Sequence[Any]) -> Task:
+def log_likelihood(free: FreeDensities, corpus: Sequence[Any]) -> ProofTask:
     each = (hmm.likelihood(free.system, w, range(w.emit.shape[1])) for w in free.chains(corpus[0]))
     want = sum(map(logarithm, each), free.system.zero)
     return log_likelihood_task(free.variables, free.arguments(corpus), want, free.declared)
 
 
-def posteriors(free: FreeDensities, corpus: Sequence[Any]) -> Task | None:
+def posteriors(free: FreeDensities, corpus: Sequence[Any]) -> ProofTask | None:
     if (counts := free.counts(corpus)) is None:
         return None
     want = SymbolicArray(np.concatenate([chi.emit.T for chi in counts]))
-    return Task(
+    return ProofTask(
         free.variables, free.arguments(corpus), lambda got: demands("posteriors", got, want)
     )
 
 
-def viterbi(free: FreeDensities, corpus: Sequence[Any]) -> Task | None:
+def viterbi(free: FreeDensities, corpus: Sequence[Any]) -> ProofTask | None:
     (w,) = free.chains(corpus[0])
     weights = {
         path: math.prod([w.trans[move] for move in pairwise(path)], start=w.start[path[0]])
@@ -121,12 +123,12 @@ def viterbi(free: FreeDensities, corpus: Sequence[Any]) -> Task | None:
     return best_path_task(free.variables, free.arguments(corpus), weights, free.declared)
 
 
-def em_step(free: FreeDensities, corpus: Sequence[Any]) -> Task | None:
+def em_step(free: FreeDensities, corpus: Sequence[Any]) -> ProofTask | None:
     if (counts := free.counts(corpus)) is None:
         return None
     model, declared = free.model, free.declared
     fixed = model.conditions(declared.fixed)
-    tables = sum(chi.start for chi in counts)
+    tables = np.sum([chi.start for chi in counts], axis=0)
     if not free.is_mixture:
         tables = np.concatenate([tables, np.ravel(sum(chi.trans for chi in counts))])
     pseudo = held(np.broadcast_to(model.pseudo_counts(declared.prior), len(tables)))
@@ -147,7 +149,7 @@ def em_step(free: FreeDensities, corpus: Sequence[Any]) -> Task | None:
         open_rows["trans"] = []
     judge = _step_judge(want, {k: v for k, v in open_rows.items() if k not in declared.fixed})
     positive = list(_spreads(want["covs"], declared)) if "covs" in want else []
-    return Task(free.variables, free.arguments(corpus, step=True), judge, positive=positive)
+    return ProofTask(free.variables, free.arguments(corpus, step=True), judge, positive=positive)
 
 
 def _step_judge(

@@ -18,7 +18,14 @@ from emverify.proofs.execution.claims.tables import (
     patterns,
 )
 from emverify.proofs.execution.standins.scalars import SymbolicFloat
-from emverify.proofs.execution.tasks import Demand, Stage, Task, WrongAnswer, demands, table
+from emverify.proofs.execution.tasks import (
+    Demand,
+    ProofStage,
+    ProofTask,
+    WrongAnswer,
+    demands,
+    table,
+)
 
 Words = Sequence[str]
 
@@ -59,12 +66,16 @@ def _entries(got: Any, keys: Sequence[Any]) -> tuple[Any, list[Demand]]:
     return table("the new table", [got.get(key, 0) for key in keys], (len(keys),)), others
 
 
-def pcfg_log_likelihood(free: FreeGrammar, corpus: Sequence[Words], declared: Declared) -> Task:
+def pcfg_log_likelihood(
+    free: FreeGrammar, corpus: Sequence[Words], declared: Declared
+) -> ProofTask:
     arguments, want = free.arguments(words=list(corpus[0])), logarithm(free.likelihood(corpus[0]))
     return log_likelihood_task(free.variables, arguments, want, declared)
 
 
-def pcfg_em_step(free: FreeGrammar, corpus: Sequence[Words], declared: Declared) -> Task | None:
+def pcfg_em_step(
+    free: FreeGrammar, corpus: Sequence[Words], declared: Declared
+) -> ProofTask | None:
     if (asked := free.step(corpus, declared)) is None:
         return None
 
@@ -72,7 +83,7 @@ def pcfg_em_step(free: FreeGrammar, corpus: Sequence[Words], declared: Declared)
         values, others = _entries(got, free.rules)
         return asked(values) + others
 
-    return Task(free.variables, free.arguments(sentences=list(map(list, corpus))), judge)
+    return ProofTask(free.variables, free.arguments(sentences=list(map(list, corpus))), judge)
 
 
 class GrammarShape(NamedTuple):
@@ -111,7 +122,7 @@ def _shapes(declared: Declared, several: bool) -> Iterator[tuple[GrammarShape, b
     yield from ((shape, False) for shape in shapes)
 
 
-def pcfg_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterator[Stage]:
+def pcfg_stages(claim: Callable[..., ProofTask | None], declared: Declared) -> Iterator[ProofStage]:
     several = claim is pcfg_em_step
     for shape, needed in _shapes(declared, several):
         start, lengths = (
@@ -127,16 +138,16 @@ def pcfg_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterat
         )
         name = f"the grammar [{name}]" + (", with each pattern of zeros" if shape.zeros else "")
         tasks = partial(_pcfg_tasks, claim, shape, start, corpora, declared)
-        yield Stage(name, declared.each_corpus(count, lengths), tasks, count, needed)
+        yield ProofStage(name, declared.each_corpus(count, lengths), tasks, count, needed)
 
 
 def _pcfg_tasks(
-    claim: Callable[..., Task | None],
+    claim: Callable[..., ProofTask | None],
     shape: GrammarShape,
     start: str,
     corpora: Sequence[Sequence[Words]],
     declared: Declared,
-) -> Iterator[Task | None]:
+) -> Iterator[ProofTask | None]:
     sizes = [rights.count("|") + 1 for rights in shape.sides.values()]
     for live in patterns(sizes) if shape.zeros else [None]:
         free = FreeGrammar(shape.sides, start, live)
@@ -149,12 +160,12 @@ def _own_arguments(free: FreeTables, corpus: Sequence[Any]) -> dict[str, Any]:
     return {"q": q, "corpus": list(corpus)}
 
 
-def log_likelihood(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> Task:
+def log_likelihood(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> ProofTask:
     want = sum((logarithm(free.likelihood(x)) for x in corpus), free.system.zero)
     return log_likelihood_task(free.variables, _own_arguments(free, corpus), want, declared)
 
 
-def em_step(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> Task | None:
+def em_step(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> ProofTask | None:
     if (asked := free.step(corpus, declared)) is None:
         return None
 
@@ -165,29 +176,29 @@ def em_step(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> Task
         values, others = _entries(flat, list(free.q))
         return asked(objects(values)) + others
 
-    return Task(free.variables, _own_arguments(free, corpus), judge)
+    return ProofTask(free.variables, _own_arguments(free, corpus), judge)
 
 
-def own_stages(claim: Callable[..., Task | None], declared: Declared) -> Iterator[Stage]:
+def own_stages(claim: Callable[..., ProofTask | None], declared: Declared) -> Iterator[ProofStage]:
     """The observations are the user's, so a stage takes the first few."""
     assert declared.model is not None
     assert declared.corpus is not None
     model, seen = declared.model, list(dict.fromkeys(declared.corpus.sentences))
     sizes = model.q.events.sizes.tolist()
 
-    def tasks(first: int, count: int, lives: Any) -> Iterator[Task | None]:
+    def tasks(first: int, count: int, lives: Any) -> Iterator[ProofTask | None]:
         for live in lives:
             free = FreeTables(model, model.event_name, live)
             yield from (claim(free, c, declared) for c in product(seen[:first], repeat=count))
 
-    def stage(first: int, count: int, *, zeros: bool = False, needed: bool = False) -> Stage:
+    def stage(first: int, count: int, *, zeros: bool = False, needed: bool = False) -> ProofStage:
         first, count = min(first, len(seen)), declared.size("sequences", count)
         which = "observations of CORPUS"
         which = f"the {which}" if first == len(seen) else f"the first {first} distinct {which}"
         data = f"each of {which}" if count == 1 else f"every {count} of {which}"
         lives = _one_zero(sizes) if zeros else [None]
         name = "MODEL, with any one entry 0" if zeros else "MODEL"
-        return Stage(name, data, partial(tasks, first, count, lives), count, needed)
+        return ProofStage(name, data, partial(tasks, first, count, lives), count, needed)
 
     yield from (stage(1, 1, needed=True), stage(4, 1), stage(2, 2))
     if declared.zeros:

@@ -23,8 +23,8 @@ from emverify.proofs.execution.standins.arrays import Objects, SymbolicArray, he
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.tasks import (
     Demand,
-    Stage,
-    Task,
+    ProofStage,
+    ProofTask,
     Variables,
     WrongAnswer,
     demands,
@@ -85,22 +85,24 @@ def _walks(model: HMM, obs: Words) -> list[Sequence[Event]]:
     return [tree.events for tree in model.hidden_trees(obs)]
 
 
-def log_likelihood(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task:
+def log_likelihood(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask:
     arguments, want = free.arguments(obs=np.array(corpus[0])), logarithm(free.likelihood(corpus[0]))
     return log_likelihood_task(free.variables, arguments, want, declared)
 
 
-def posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task | None:
+def posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
     (obs,) = corpus
     if free.likelihood(obs) == 0:
         return None
     weights = hmm.Weights(**{"end": held([1] * len(free.model.states))} | free.tables)
     p, uses = hmm.uses(free.system, weights, obs)
     want = held(uses.emit.T) / held(p)
-    return Task(free.variables, free.arguments(obs=np.array(obs)), _equal_to("posteriors", want))
+    return ProofTask(
+        free.variables, free.arguments(obs=np.array(obs)), _equal_to("posteriors", want)
+    )
 
 
-def pair_posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task | None:
+def pair_posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
     (obs,), n = corpus, len(free.model.states)
     if (p := free.likelihood(obs)) == 0:
         return None
@@ -109,14 +111,14 @@ def pair_posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) 
         for t in range(len(obs) - 1):
             want[t, path[t], path[t + 1]] += weight
     judge = _equal_to("pair posteriors", want / held(p))
-    return Task(free.variables, free.arguments(obs=np.array(obs)), judge)
+    return ProofTask(free.variables, free.arguments(obs=np.array(obs)), judge)
 
 
 def _equal_to(label: str, want: Objects) -> Callable[[Any], list[Demand]]:
     return lambda got: demands(label, got, SymbolicArray(want))
 
 
-def viterbi(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task | None:
+def viterbi(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
     (obs,) = corpus
     if free.likelihood(obs) == 0:
         return None
@@ -129,7 +131,7 @@ def best_path_task(
     arguments: dict[str, Any],
     weights: dict[tuple[int, ...], Symbolic],
     declared: Declared,
-) -> Task:
+) -> ProofTask:
     """No path weighs more than the one returned, which may come with its log-probability."""
     length = len(next(iter(weights)))
 
@@ -147,14 +149,14 @@ def best_path_task(
             )
         return asked
 
-    return Task(variables, arguments, judge)
+    return ProofTask(variables, arguments, judge)
 
 
-def em_step(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> Task | None:
+def em_step(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
     if (judge := free.step(corpus, declared)) is None:
         return None
     arguments = free.arguments(sequences=list(map(np.array, corpus)))
-    return Task(free.variables, arguments, lambda got: judge(free.flat(got)))
+    return ProofTask(free.variables, arguments, lambda got: judge(free.flat(got)))
 
 
 class HMMShape(NamedTuple):
@@ -180,17 +182,17 @@ MORE_SENTENCES = [
 CORPORA = [*_ONE, HMMShape(2, 2, 2, 2), *SENTENCES[2:-1], HMMShape(2, 2, 1, 3), _ALL_ZEROS]
 MORE_CORPORA = [HMMShape(3, 2, 3), HMMShape(2, 2, 4), HMMShape(2, 2, 3, 2), HMMShape(3, 3, 3)]
 
-Claim = Callable[[FreeHMM, Sequence[Words], Declared], Task | None]
+Claim = Callable[[FreeHMM, Sequence[Words], Declared], ProofTask | None]
 
 
-def stages(claim: Claim, declared: Declared, *, corpora: bool = False) -> Iterator[Stage]:
+def stages(claim: Claim, declared: Declared, *, corpora: bool = False) -> Iterator[ProofStage]:
     shapes, more = (CORPORA, MORE_CORPORA) if corpora else (SENTENCES, MORE_SENTENCES)
     for k, shape in enumerate([*shapes, *more] if declared.thorough else shapes):
         if declared.zeros or not shape.zeros:
             yield _stage(claim, shape, declared, corpora)._replace(needed=k < len(_ONE))
 
 
-def _stage(claim: Claim, shape: HMMShape, declared: Declared, several: bool) -> Stage:
+def _stage(claim: Claim, shape: HMMShape, declared: Declared, several: bool) -> ProofStage:
     n, m = declared.size("states", shape.states), declared.size("words", shape.words)
     count = declared.size("sequences", shape.sequences) if several else 1
     lengths = declared.lengths(shape.length)
@@ -200,14 +202,14 @@ def _stage(claim: Claim, shape: HMMShape, declared: Declared, several: bool) -> 
         corpora = [[[k % m for k in range(lengths[-1])]] * count]
         data = f"the words {' '.join(map(str, corpora[0][0]))}"
 
-    def tasks() -> Iterator[Task | None]:
+    def tasks() -> Iterator[ProofTask | None]:
         sizes = _structure(n, m, declared.end).q.events.sizes.tolist()
         for live in patterns(sizes) if shape.zeros else [None]:
             free = FreeHMM(n, m, declared.end, live)
             yield from (claim(free, corpus, declared) for corpus in corpora)
 
     sizes = f"{counted(n, 'state')} and {counted(m, 'word type')}"
-    return Stage(
+    return ProofStage(
         f"{sizes}, with each pattern of zeros" if shape.zeros else sizes, data, tasks, count
     )
 

@@ -13,9 +13,9 @@ from emverify.proofs.execution.claims.densities import FreeDensities
 from emverify.proofs.execution.claims.tables import Pattern, patterns
 from emverify.proofs.execution.standins.arrays import Objects, held
 from emverify.proofs.execution.standins.scalars import Symbolic, lifted
-from emverify.proofs.execution.tasks import Stage, Task, Variables
+from emverify.proofs.execution.tasks import ProofStage, ProofTask, Variables
 
-Claim = Callable[[FreeDensities, Sequence[Any]], Task | None]
+Claim = Callable[[FreeDensities, Sequence[Any]], ProofTask | None]
 PARTS = {
     "gaussian_mixture": ("weights", "means", "covs"),
     "poisson_mixture": ("weights", "rates"),
@@ -51,7 +51,7 @@ def _covariance(variables: Variables, d: int, name: str) -> Objects:
     for i, j in zip(*np.tril_indices(d), strict=True):
         own = f"√{name}" if d == 1 else f"chol({name})[{i}][{j}]"
         root[i, j] = variables.number(own, positive=i == j)
-    return root @ root.T  # type: ignore[no-any-return]
+    return root @ root.T
 
 
 def _free(
@@ -74,7 +74,7 @@ def _free(
     def variance(name: str) -> Symbolic:
         return variables.number(f"√{name}", positive=True) ** 2  # type: ignore[no-any-return]
 
-    layouts: dict[str, tuple[tuple[int, ...], Callable[[str], Any]]] = {
+    layouts: dict[str, tuple[tuple[int, ...], Any]] = {
         "start": ((), partial(distribution, k)),
         "trans": ((k,), partial(distribution, k)),
         "weights": (each[:-1], partial(distribution, each[-1])),
@@ -107,7 +107,7 @@ def _largest(family: str, shape: DensityShape) -> int:
 
 def _tasks(
     family: str, claim: Claim, shape: DensityShape, declared: Declared
-) -> Iterator[Task | None]:
+) -> Iterator[ProofTask | None]:
     size = shape.sequences, shape.points, shape.dimensions
     for live in _patterns(family, shape) if shape.zeros else [None]:
         free = _free(family, shape, declared, live)
@@ -119,7 +119,7 @@ def _tasks(
             yield claim(free, list(np.reshape(counts, size)))
 
 
-def stages(family: str, claim: Claim, declared: Declared) -> Iterator[Stage]:
+def stages(family: str, claim: Claim, declared: Declared) -> Iterator[ProofStage]:
     chain, gaussian = "trans" in PARTS[family], "means" in PARTS[family]
     unit, several = "state" if chain else "component", chain and claim is densities.em_step
     shapes = [DensityShape(*s) for s in (_SHAPES + _MORE if declared.thorough else _SHAPES)]
@@ -144,7 +144,7 @@ def stages(family: str, claim: Claim, declared: Declared) -> Iterator[Stage]:
         if gaussian and claim is densities.em_step:
             data += " whose new covariances are not singular"
         tasks = partial(_tasks, family, claim, shape, declared)
-        yield Stage(name, data, tasks, (count, shape.points), needed=index < 2)
+        yield ProofStage(name, data, tasks, (count, shape.points), needed=index < 2)
 
 
 STAGES = {

@@ -10,10 +10,10 @@ from emverify.proofs.execution.claims.declared import Declared, counted
 from emverify.proofs.execution.claims.tables import patterns
 from emverify.proofs.execution.context import current
 from emverify.proofs.execution.standins.arrays import SymbolicArray, held
-from emverify.proofs.execution.tasks import Stage, Task, Variables, demands
+from emverify.proofs.execution.tasks import ProofStage, ProofTask, Variables, demands
 
 
-def _tasks(most: int, zeros: bool, declared: Declared) -> Iterator[Task]:
+def _tasks(most: int, zeros: bool, declared: Declared) -> Iterator[ProofTask]:
     for n in range(1, most + 1):
         for live in patterns([2] * n) if zeros else [[None] * n]:
             variables = Variables()
@@ -25,7 +25,7 @@ def _tasks(most: int, zeros: bool, declared: Declared) -> Iterator[Task]:
             for cuts in (c for k in range(n) for c in combinations(range(1, n), k)):
                 probs = [SymbolicArray(held(ps[i:j])) for i, j in pairwise([0, *cuts, n])]
                 if _in_domain(list(map(len, probs)), declared):
-                    yield Task(variables, {"probs": probs}, judge, may_refuse=bool(whole == 0))
+                    yield ProofTask(variables, {"probs": probs}, judge, may_refuse=bool(whole == 0))
 
 
 def _in_domain(lengths: list[int], declared: Declared) -> bool:
@@ -36,14 +36,14 @@ def _in_domain(lengths: list[int], declared: Declared) -> bool:
     )
 
 
-def stages(declared: Declared) -> Iterator[Stage]:
+def stages(declared: Declared) -> Iterator[ProofStage]:
     sizes = [(3, False), (3, True), (6, False), *([(9, False)] if declared.thorough else [])]
     for k, (most, zeros) in enumerate(sizes):
         if declared.zeros or not zeros:
             name = "each pattern of zeros and ones" if zeros else "probabilities below 1"
             data = f"every corpus of up to {counted(most, 'token')}"
             data += " in its domain" if declared.domain else ""
-            yield Stage(name, data, partial(_tasks, most, zeros, declared), needed=k == 0)
+            yield ProofStage(name, data, partial(_tasks, most, zeros, declared), needed=k == 0)
 
 
 STAGES = {"perplexity": stages}

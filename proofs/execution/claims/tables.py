@@ -19,7 +19,7 @@ from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.context import current, refuse
 from emverify.proofs.execution.standins.arrays import Objects
 from emverify.proofs.execution.standins.scalars import Symbolic, lifted, log
-from emverify.proofs.execution.tasks import Demand, Task, Variables, demands
+from emverify.proofs.execution.tasks import Demand, ProofTask, Variables, demands
 
 Pattern = Sequence[Sequence[bool]]  # for each row, which of its entries are not 0
 
@@ -45,9 +45,9 @@ def patterns(sizes: Sequence[int]) -> Iterator[Pattern]:
 
 def log_likelihood_task(
     variables: Variables, arguments: dict[str, Any], logarithm: Symbolic, declared: Declared
-) -> Task:
+) -> ProofTask:
     want = logarithm if declared.log_base == math.e else logarithm / log(declared.log_base)
-    return Task(
+    return ProofTask(
         variables,
         arguments,
         lambda got: demands("the log-likelihood", got, want, floor=1),
@@ -71,7 +71,7 @@ class FreeTables:
         self.model, self.variables, self.system = model, Variables(), OnSymbols()
         self.names = list(map(name, model.q.events))
         rows = (self.names[model.q.events.span(b)] for b in model.q.events.rows)
-        entries = (self.variables.row(row, live and live[k]) for k, row in enumerate(rows))
+        entries = (self.variables.row(row, live[k] if live else None) for k, row in enumerate(rows))
         self.values = objects(x for row in entries for x in row)
 
     @cached_property

@@ -13,7 +13,7 @@ from typing import Any
 from flint import fmpq
 
 from emverify.proofs.execution.algebra import nodes
-from emverify.proofs.execution.algebra.nodes import NEGATIVE, POSITIVE, ZERO, Enclosures, Node
+from emverify.proofs.execution.algebra.nodes import NEGATIVE, POSITIVE, ZERO, Node, NodeValues
 from emverify.proofs.execution.context import current, refuse
 from emverify.proofs.execution.standins.constants import meaning
 
@@ -49,7 +49,7 @@ def concrete(x: Extended, use: str) -> float:
     x = definite(x)
     if isinstance(x, Node) and not x.fixed:
         refuse(f"a value goes into {use}")
-    return float(Enclosures()(x)) if isinstance(x, Node) else x
+    return float(NodeValues()(x)) if isinstance(x, Node) else x
 
 
 def has(x: Node, signs: int) -> bool:

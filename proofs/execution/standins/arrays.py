@@ -44,7 +44,7 @@ class SymbolicArray(NDArrayOperatorsMixin):
     def concrete(self, use: str) -> NDArray[np.float64]:
         """The real array, if no entry depends on a parameter. Writing to it would be lost."""
         floats = np.zeros_like(self.entries, dtype=float)
-        floats.flat = [x.concrete(use) for x in self.entries.flat]
+        floats.flat[:] = [x.concrete(use) for x in self.entries.flat]
         floats.flags.writeable = False
         return floats
 

@@ -22,7 +22,7 @@ from emverify.proofs.execution.standins.ufuncs import apply, concrete, is_finite
 Function = Callable[..., Any]
 
 # These move entries about, add and multiply them, or test them for 0: on objects as on floats.
-_ON_OBJECTS = {
+_ON_OBJECTS: set[object] = {
     *(np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asmatrix, np.matrix, np.copy),
     *(np.concatenate, np.stack, np.vstack, np.hstack, np.dstack, np.column_stack, np.append),
     *(np.reshape, np.ravel, np.transpose, np.swapaxes, np.moveaxis, np.squeeze, np.expand_dims),
@@ -108,7 +108,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
 
 def _nan_to_num(x: Any, copy: bool = True, **values: Any) -> Any:
     def number(v: Symbolic) -> Symbolic:
-        return v if is_finite(v) else lifted(np.nan_to_num(v.exact, **values))
+        return v if is_finite(v) else lifted(np.nan_to_num(v.concrete("a float"), **values))
 
     return wrapped(np.frompyfunc(number, 1, 1)(held(x), out=None if copy else held(x)))
 

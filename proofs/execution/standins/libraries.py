@@ -48,7 +48,7 @@ class Refused:
         vars(self)["_reason"] = reason
 
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:
-        refuse(self._reason)
+        refuse(vars(self)["_reason"])
 
     __call__ = __getattr__ = __setattr__ = __getitem__ = __setitem__ = __contains__ = _refuse
     __iter__ = __next__ = __len__ = __bool__ = __eq__ = __hash__ = __str__ = __repr__ = _refuse

@@ -49,7 +49,7 @@ class FloatType(type):
         return hash(cls.real)
 
 
-FLOAT_TYPES = {
+FLOAT_TYPES: dict[type, FloatType] = {
     real: FloatType(real.__name__, (), {"real": real, "dtype": np.dtype(real)})
     for real in (float, np.float64, np.float32, np.longdouble)
 }

@@ -90,7 +90,7 @@ def _position(better: Function, a: Any, axis: Any = None, *, keepdims: bool = Fa
     return found + np.array(list(map(first, rows)), dtype=np.intp).reshape(found.shape)
 
 
-def _argsort(a: Any, axis: int = -1, kind: str | None = None) -> Any:
+def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
     if kind not in ("stable", "mergesort"):
         return np.argsort(concrete(a, "`argsort`, whose order among ties is open"), axis, kind)
     return np.argsort(_ordered(a), axis, kind="stable")

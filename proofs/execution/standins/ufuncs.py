@@ -52,11 +52,11 @@ def _times_log(x: Symbolic, y: Symbolic) -> Symbolic:
         return x if x == 0 and not is_nan(y) else x * log(y)
 
 
-def _of_two(rule: Callable[..., Symbolic], **identity: Any) -> np.ufunc:
+def _of_two(rule: Callable[..., Symbolic], **identity: Any) -> Any:
     return np.frompyfunc(rule, 2, 1, **identity)
 
 
-def _of_one(rule: Callable[[Symbolic], Any]) -> np.ufunc:
+def _of_one(rule: Callable[[Symbolic], Any]) -> Any:
     return np.frompyfunc(rule, 1, 1)
 
 

@@ -85,6 +85,9 @@ def test_a_fault_of_each_family_is_refuted(program, name, old, new):
     assert proof_of(program, name, old, new, work=400_000).status == "refuted"
 
 
+END = "/ counts[k]"
+RIDGE = f"{END} + 1e-6 * np.eye(X.shape[1])"
+FLOOR = f"{END}; np.fill_diagonal(covs[k], covs[k].diagonal().clip(0.1))"
 SUM = "    totals = counts.sum("
 
 
@@ -100,13 +103,18 @@ SUM = "    totals = counts.sum("
             (SUM, f"    counts += 2 * (old > 0)\n{SUM}"),
             {"prior": 2, "keep_zeros": True},
         ),
-        ("scaled", "hmm_em_step", ("in sequences", "in sequences[:1]"), {"domain": {"sequences": 1}}),
+        (
+            "scaled",
+            "hmm_em_step",
+            ("in sequences", "in sequences[:1]"),
+            {"domain": {"sequences": 1}},
+        ),
         ("scaled", "hmm_posteriors", ("len(trans))", "2)"), {"domain": {"states": 2}}),
-        ("gaussian_plain", "gaussian_mixture_em_step", ("= sigma**2", "= sigma**2 + 1e-6"), {"reg_covar": 1e-6}),
-        ("gaussian_plain", "gaussian_mixture_em_step", ("= sigma**2", "= max(0.1, sigma**2)"), {"min_covar": 0.1}),
+        ("gaussian_log", "gaussian_mixture_em_step", (END, RIDGE), {"reg_covar": 1e-6}),
+        ("gaussian_log", "gaussian_mixture_em_step", (END, FLOOR), {"min_covar": 0.1}),
         ("metrics_plain", "bleu", ("return penalty", "return 100 * penalty"), {"bleu_scale": 100}),
     ],
-)  # fmt: skip
+)
 def test_a_declaration_changes_what_is_right(program, name, edit, declared):
     assert proof_of(program, name, *edit, work=500_000).status == "refuted"
     assert proof_of(program, name, *edit, work=500_000, **declared).status == "proved"
@@ -222,7 +230,11 @@ def statuses_of_mutants(program, name, every):
 
 @pytest.mark.parametrize(
     ("program", "name"),
-    [("hmm_loops", "hmm_viterbi"), ("hmm_dictionaries", "hmm_log_likelihood"), ("gaussian_log", "gaussian_mixture_em_step")],
-)  # fmt: skip
+    [
+        ("hmm_loops", "hmm_viterbi"),
+        ("hmm_dictionaries", "hmm_log_likelihood"),
+        ("gaussian_log", "gaussian_mixture_em_step"),
+    ],
+)
 def test_no_mutant_that_fails_at_the_proved_shapes_is_proved(program, name):
     assert {"proved", "refuted"} <= set(statuses_of_mutants(program, name, every=3))

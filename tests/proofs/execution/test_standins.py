@@ -14,7 +14,7 @@ from emverify.proofs.execution.refuting import floats
 from emverify.proofs.execution.standins.arrays import SymbolicArray, held
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.surroundings import Surroundings
-from emverify.proofs.execution.tasks import Task, Variables
+from emverify.proofs.execution.tasks import ProofTask, Variables
 
 HEAD = """
 import copy, functools, math, numbers
@@ -103,7 +103,7 @@ def test_a_stand_in_does_what_the_real_one_does(expression):
         x = SymbolicArray(held(variables.number("x", positive=True))).item()
         arguments = {"A": SymbolicArray(held(A)), "v": SymbolicArray(held(v)), "x": x}
         values = witnesses.enclosures(variables, witnesses.sample(variables))
-        real_arguments = floats(Task(variables, arguments, list), values)
+        real_arguments = floats(ProofTask(variables, arguments, list), values)
         assert min(real_arguments["v"]) < 0 < max(real_arguments["v"])
         execution.route, code = Route(variables.tests, values, []), Surroundings(namespace["f"])
         real = call(code, real_arguments, symbols=False, steps=True)
