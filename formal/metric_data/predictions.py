@@ -87,6 +87,8 @@ def _batches(inputs: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
     """Take lists apart in step, down to where the first is an array or a list of numbers."""
     inputs = {name: _unwrapped(values, name) for name, values in inputs.items()}
     first = next(iter(inputs.values()))
+    if first is None:
+        raise ValueError(f"{next(iter(inputs))} must hold numbers, not None")
     if not isinstance(first, list) or not any(map(_is_nested, first)):
         yield tuple(None if values is None else _array(values) for values in inputs.values())
         return
@@ -108,7 +110,9 @@ def _unwrapped(values: Any, name: str) -> Any:
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
     if hasattr(values, "__array__") or is_frame(values):
-        values = np.asarray(values)
+        has_columns, values = is_frame(values), np.asarray(values)
+        if has_columns and values.dtype == object and str in set(map(type, values.flat)):
+            raise ValueError(f"{name} is a DataFrame with text in it: pass the numbers' columns")
         return list(values) if values.dtype == object and values.ndim else values
     return list(values) if isinstance(values, Iterable) else values
 

@@ -1,8 +1,7 @@
 """Exact average cross-entropy ACE = −(1/N) Σ log_b p and perplexity PPL = (Π p)^(−1/N)."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import sympy
 
@@ -19,12 +18,12 @@ from emverify.formal.models import Corpus, Model, ModelError
 from emverify.formal.verbs import likelihood
 
 
-def perplexity(model: Model, corpus: Any) -> Expr:
+def perplexity(model: Model, corpus: Iterable[object]) -> Expr:
     """p(c)^(−1/N), where N = Σ c(x) · model.length(x) counts the predicted events."""
     return _perplexity(_sentence_powers(model, Corpus.of(corpus)))
 
 
-def cross_entropy(model: Model, corpus: Any, base: Value = sympy.E) -> Expr:
+def cross_entropy(model: Model, corpus: Iterable[object], base: Value = sympy.E) -> Expr:
     """−(1/N) log_base p(c), in nats unless `base` is given."""
     return _cross_entropy(_sentence_powers(model, Corpus.of(corpus)), base)
 

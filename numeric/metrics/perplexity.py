@@ -1,8 +1,9 @@
 """Average cross-entropy ACE = −(1/N) Σ log_b p and perplexity PPL = b^ACE, in float64."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -42,17 +43,17 @@ class Loss:
             return math.inf
 
 
-def perplexity(model: Model, corpus: Any) -> float:
+def perplexity(model: Model, corpus: Iterable[object]) -> float:
     """p(c)^(−1/N), where N = Σ c(x) · model.length(x) counts the predicted events."""
     return loss(model, corpus).perplexity()
 
 
-def cross_entropy(model: Model, corpus: Any, base: Value = math.e) -> float:
+def cross_entropy(model: Model, corpus: Iterable[object], base: Value = math.e) -> float:
     """−(1/N) log_base p(c), in nats unless `base` is given."""
     return loss(model, corpus).cross_entropy(base)
 
 
-def loss(model: Model, corpus: Any) -> Loss:
+def loss(model: Model, corpus: Iterable[object]) -> Loss:
     """−ln p(c), and the number of predicted events."""
     corpus = read_corpus_for(model, corpus)
     nats = -log_likelihood(model, corpus)

@@ -85,7 +85,7 @@ def test_the_formula_takes_the_names_of_its_symbols():
     "probs",
     [
         pd.DataFrame([[0.5, 0.125], [0.25, 0.25]]),
-        pd.DataFrame({"p": ["1/2", "1/8"], "q": [Fraction(1, 4), 0.25]}),
+        pd.DataFrame({"p": [0.5, Fraction(1, 8)], "q": [Fraction(1, 4), 0.25]}),
         pd.Series([0.5, 0.125, 0.25], index=["compressed", "detach", "columns"]),
         pd.Series([[0.5], [0.125, 0.25]]),
         [pd.DataFrame([[0.5, 0.125]]), pd.Series([0.25])],
@@ -97,9 +97,11 @@ def test_perplexity_reads_the_values_of_a_table(layer, probs):
 
 
 @layers
-@pytest.mark.parametrize("probs", [{1: 0.5}, {0.5}, [[0.5], {0.25}], [{1: 0.5}], b"\1", "0.5"])
+@pytest.mark.parametrize(
+    "probs", [{1: 0.5}, {0.5}, [[0.5], {0.25}], [{1: 0.5}], b"\1", "0.5", TEXTS, [[0.5], None]]
+)
 def test_perplexity_refuses_what_it_would_misread(layer, probs):
-    with pytest.raises(ValueError, match=r"probs must be .*(dict|set|bytes|string)"):
+    with pytest.raises(ValueError, match=r"probs .*(dict|set|bytes|string|DataFrame|None)"):
         layer.cross_entropy_of(probs)
 
 
