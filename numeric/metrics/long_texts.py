@@ -14,7 +14,7 @@ from emverify.formal.metric_data.segments import Segments
 from emverify.numeric.metrics.token_spans import Flags, Integers
 from emverify.numeric.metrics.word_numbers import Numbered, numbered
 
-BATCH_WORDS = 2**14  # so that the arrays stay in the processor's cache
+BATCH_WORDS = 20_000  # so that the arrays stay in the processor's cache
 KEY_BITS = 63
 
 

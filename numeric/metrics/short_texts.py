@@ -10,6 +10,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
 from emverify.formal.metric_data.segments import Sentence, Tokens, splitter, tokenizer
 
+_SPLIT_13A = tokenizer("13a")
+
 
 def statistics(
     segments: Iterable[Sequence[Sentence]], options: BleuOptions, clip: bool
@@ -33,15 +35,16 @@ def statistics(
 
 def _split_13a(line: str) -> Tokens:
     """13a leaves letters and digits alone, and looks across no white space but a line break."""
-    split = tokenizer("13a")
     if "\n" in line:
-        return split(line)
+        return _SPLIT_13A(line)
     tokens: list[Hashable] = []
     for word in line.split():
         if word.isalnum():
             tokens.append(word)
+        elif word[-1] in ".,!?:;" and word[:-1].isalpha():  # most of the rest
+            tokens += word[:-1], word[-1]
         else:
-            tokens += split(word)
+            tokens += _SPLIT_13A(word)
     return tokens
 
 

@@ -44,20 +44,26 @@ class TokenSpans(NamedTuple):
 
 def spans_between_spaces(lines: list[str]) -> TokenSpans:
     """The tokens of `line.split()`."""
-    data, kinds = _encoded([line.replace("\n", " ") for line in lines])
-    written = kinds != BLANK
-    return _spans(data, written, written)
+    data = np.frombuffer(_utf8([line.replace("\n", " ") for line in lines]), np.uint8)
+    blank = (data - 9 < 5) | (data - 28 < 5)  # ASCII's white space is 9 to 13, and 28 to 32
+    edges = np.flatnonzero(blank[1:] != blank[:-1]) + 1
+    return _by_line(data, edges[0::2].copy(), edges[1::2])
 
 
 def spans_13a(lines: list[str]) -> TokenSpans:
     """The tokens that sacrebleu's BLEU gets from 13a."""
     lines = [_unescaped(x) if "\n" in x or "&" in x or "<" in x else x for x in lines]
-    data, kinds = _encoded(lines)
+    text = _utf8(lines)
+    kinds = np.frombuffer(text.translate(KINDS), np.uint8)
     alone = (kinds == SYMBOL) | (kinds == MARK)
     alone[1:] |= (kinds[:-1] == DIGIT) & (kinds[1:] == HYPHEN)
     alone[_marks_in_numbers(kinds)] = False
     written = kinds != BLANK
-    return _spans(data, written, written & ~alone)
+    joins = written & ~alone
+    parted = ~(joins[:-1] & joins[1:])  # between each byte and the next
+    starts = np.flatnonzero(parted & written[1:]) + 1
+    ends = np.flatnonzero(parted & written[:-1]) + 1
+    return _by_line(np.frombuffer(text, np.uint8), starts, ends)
 
 
 def _unescaped(line: str) -> str:
@@ -80,20 +86,15 @@ def _marks_in_numbers(kinds: Bytes) -> Integers:
     return np.extract(left_over & (kinds[lasts + 1] == DIGIT), lasts)
 
 
-def _encoded(lines: list[str]) -> tuple[Bytes, Bytes]:
-    """Each line between two LFs, with only ASCII white space; and the kind of each byte."""
+def _utf8(lines: list[str]) -> bytes:
+    """Each line between two LFs, with only ASCII white space."""
     text = "\n".join(["", *lines, " " * SPARE])
     if not text.isascii():
         for space in WIDE_SPACES:
             text = text.replace(space, " ") if space in text else text
-    data = text.encode("utf-8", "surrogatepass")
-    return np.frombuffer(data, np.uint8), np.frombuffer(data.translate(KINDS), np.uint8)
+    return text.encode("utf-8", "surrogatepass")
 
 
-def _spans(data: Bytes, written: Flags, joins: Flags) -> TokenSpans:
-    """Two `written` bytes in a row are in one token if each of them `joins`."""
-    parted = ~(joins[:-1] & joins[1:])
-    starts = np.flatnonzero(parted & written[1:]) + 1
-    ends = np.flatnonzero(parted & written[:-1]) + 1
+def _by_line(data: Bytes, starts: Integers, ends: Integers) -> TokenSpans:
     firsts = starts.searchsorted(np.flatnonzero(data == ord("\n")))
     return TokenSpans(data, starts, ends, np.diff(firsts))

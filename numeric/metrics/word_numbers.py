@@ -69,5 +69,5 @@ def _number_keys(keys: NDArray[np.uint64]) -> Integers:
     table = np.empty(2**bits, np.uint64)
     table[slots] = keys
     lost = np.flatnonzero(table[slots] != keys)
-    slots[lost] = len(table) + np.unique(keys[lost], return_inverse=True)[1]
+    slots[lost] = len(table) + np.sort(keys[lost]).searchsorted(keys[lost])
     return slots
