@@ -65,7 +65,7 @@ LIBRARIES = {
 }
 
 
-class Cause(NamedTuple):
+class ScoreChange(NamedTuple):
     """A convention, and by how much it moves the score after those before it."""
 
     convention: str
@@ -77,7 +77,7 @@ class LibraryScore(NamedTuple):
     """What a library gives. The changes of its causes add up to its distance from our score."""
 
     score: float
-    causes: tuple[Cause, ...]
+    causes: tuple[ScoreChange, ...]
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _follow(
         changes |= more
         before, score = score, _score(ours, aligned, count, **changes)
         if abs(score - before) > 1e-14 * max(score, before):
-            causes.append(Cause(name, description, score - before))
+            causes.append(ScoreChange(name, description, score - before))
     return LibraryScore(score, tuple(causes))
 
 

@@ -20,7 +20,7 @@ from emverify.numeric.generic.sweeps import NumberedRules
 EventNumbering = Callable[[list[Event | None]], Sequence[int]]
 
 
-class Forest:
+class NumberedForest:
     """Grammars as arrays. States are numbered in the order of each grammar's `by_state`.
 
     `numbered` gives each of a grammar's events a number from 0, and None the number −1. `events`

@@ -1,4 +1,4 @@
-"""The engine's three functions: the weights of a `Forest`'s events come from the model's rows."""
+"""The engine's three functions: the weights of a forest's events come from the table q."""
 
 from collections.abc import Iterable
 
@@ -12,10 +12,10 @@ from emverify.formal.models.events import Event
 from emverify.formal.models.grammar import derivation
 from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Expectation, Floats
-from emverify.numeric.generic.forest import Forest
+from emverify.numeric.generic.forest import NumberedForest
 
 
-class ModelForest(Forest):
+class ModelForest(NumberedForest):
     """A forest that knows where in a model's table each of its events is.
 
     The events of distributions are numbered after those of the table.

@@ -64,3 +64,19 @@ def test_a_rule_that_is_given_twice_counts_once(layer):
     assert float(layer.likelihood(model, "x")) == pytest.approx(0.1 * 0.1 + 0.1 * 0.9)
     assert float(layer.chi(model, "x")["a", "other"]) == pytest.approx(1.1)
     assert float(layer.viterbi(model, "x").log_probability) == pytest.approx(math.log(0.09))
+
+
+def test_a_slow_cycle_is_solved_beside_a_quick_one():
+    q = {"slow": {"two": 0.6, "none": 0.4}, "quick": {"one": 0.5, "none": 0.5}}
+    rules = [("s", None, ["slow", "quick"]), *[(b, ("none", b)) for b in q]]
+    rules += [("slow", ("two", "slow"), ["slow"] * 2), ("quick", ("one", "quick"), ["quick"])]
+    model = Model(q, lambda _: TreeGrammar("s", rules))
+    assert numeric.likelihood(model, "x") == pytest.approx(2 / 3, rel=1e-13)  # y = 0.6 y² + 0.4
+
+
+def test_outside_weights_under_a_rule_with_many_children():
+    weights = {k: Fraction(k, 21) for k in range(1, 7)}
+    rules = [("s", None, list(weights)), *[(k, (k, "die")) for k in weights]]
+    alpha = numeric.outside(Model({"die": weights}, lambda _: TreeGrammar("s", rules)), "x")
+    product = math.prod(weights.values())
+    assert alpha == pytest.approx({"s": 1} | {k: float(product / p) for k, p in weights.items()})
