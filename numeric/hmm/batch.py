@@ -12,18 +12,7 @@ import numpy as np
 from emverify.numeric.compiling import kernel, part, phase, summing
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import fast
-from emverify.numeric.hmm.fast import (
-    HARMLESS,
-    LIFT,
-    LOST,
-    TOP,
-    WHOLE,
-    Chain,
-    Ids,
-    Indices,
-    Sentences,
-    Tally,
-)
+from emverify.numeric.hmm.fast import LOST, TOP, WHOLE, Chain, Ids, Indices, Sentences, Tally
 
 LANES = 64
 HALF = LANES // 2
@@ -126,7 +115,7 @@ def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, 
             if t == lengths[s] - 1:
                 for j in range(n):
                     last[s] += now[j, s] * end[j]
-                log[s] += math.log(product[s] * (last[s] / (TOP * LIFT)))
+                log[s] += math.log(product[s] * (last[s] / (TOP * fast.LIFT)))
     return log, last, least
 
 
@@ -227,7 +216,7 @@ def sweep(chain: Chain, sentences: Sentences, which: Indices, tally: Tally, spac
         for s, k in enumerate(batch):
             logs[k] = log[s]
             errors[k] = fast.mixed_doubt(n, lanes.lengths[s], least[s], chain.mixing, chain.blur)
-            done = done and errors[k] <= HARMLESS
+            done = done and errors[k] <= fast.HARMLESS
         if not done:
             doubts = _backward(chain, lanes, space, last, tally)
             for s, k in enumerate(batch):

@@ -10,7 +10,7 @@ import numpy as np
 
 from emverify.formal.models import HMM, Best, Corpus
 from emverify.formal.models.table import Array, objects
-from emverify.numeric.compiling import kernel, part
+from emverify.numeric.compiling import kernel, part, phase
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import shards, viterbi_small
 from emverify.numeric.hmm.fast import Ids, Indices
@@ -64,7 +64,7 @@ def _larger(x: float, y: float) -> float:
     return x if x > y else y
 
 
-@part
+@phase
 def _fill(chain: LogChain, x: Ids, delta: Floats) -> None:
     """Fill δ, taking four sources i at a time."""
     start, trans, emit = chain.start, chain.trans, chain.emit
@@ -90,7 +90,7 @@ def _fill(chain: LogChain, x: Ids, delta: Floats) -> None:
             _recentre(delta, t)
 
 
-@part
+@phase
 def _recentre(delta: Floats, t: int) -> None:
     best = -math.inf
     for j in range(delta.shape[1]):
@@ -100,7 +100,7 @@ def _recentre(delta: Floats, t: int) -> None:
             delta[t, j] -= best
 
 
-@part
+@phase
 def _trace(chain: LogChain, x: Ids, delta: Floats, path: Ids) -> float:
     """Fill the path from its end. Its logarithm is added up in blocks, to keep its digits."""
     start, into, emit = chain.start, chain.into, chain.emit

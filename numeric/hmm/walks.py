@@ -1,5 +1,6 @@
 """Draw state paths and their words from an HMM."""
 
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -40,7 +41,7 @@ def walks(
     return _named(hmm.words, words, bounds), paths
 
 
-def _named(labels: Any, numbers: Indices, bounds: list[int]) -> Sequences:
+def _named(labels: Sequence[Hashable], numbers: Indices, bounds: list[int]) -> Sequences:
     named = tuple(objects(labels)[numbers].tolist())
     return [named[i:j] for i, j in pairwise(bounds)]
 
