@@ -87,9 +87,10 @@ def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, 
     start, back, end, emit, n = chain.start, chain.back, chain.end, chain.emit, len(chain.start)
     x, lengths, a, r, e = lanes.x, lanes.lengths, space.a, space.r, space.v
     log, last, least = np.empty(LANES), np.empty(LANES), np.empty(LANES)
-    weight, product = np.empty(LANES), np.empty(LANES)
+    weight, product, alive = np.empty(LANES), np.empty(LANES), 0
     for s in range(len(lengths)):
         log[s], last[s], least[s], weight[s], product[s] = 0.0, 0.0, TOP, TOP, 1.0
+        alive += lengths[s] > 0
     for t in range(len(x)):
         now, busy = a[t % len(a)], _busy(lengths, t)
         if t:
@@ -106,16 +107,17 @@ def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, 
             for s in range(busy):
                 now[j, s] = y = now[j, s] * e[j, s] * r[t, s]
                 weight[s] += y
-        for s in range(busy):
-            if t >= lengths[s]:
-                break
+        small = False
+        for s in range(alive):
             least[s] = weight[s] if weight[s] < least[s] else least[s]
-            if product[s] < 2.0**-300:
-                log[s], product[s] = log[s] + math.log(product[s]), 1.0
-            if t == lengths[s] - 1:
-                for j in range(n):
-                    last[s] += now[j, s] * end[j]
-                log[s] += math.log(product[s] * (last[s] / (TOP * fast.LIFT)))
+            small |= product[s] < 2.0**-300
+        for s in range(alive if small else 0):
+            log[s], product[s] = log[s] + math.log(product[s]), 1.0
+        while alive and lengths[alive - 1] == t + 1:
+            alive -= 1
+            for j in range(n):
+                last[alive] += now[j, alive] * end[j]
+            log[alive] += math.log(product[alive] * (last[alive] / (TOP * fast.LIFT)))
     return log, last, least
 
 
@@ -199,8 +201,9 @@ def _lay_out(sentences: Sentences, batch: Indices, width: int, nothing: int) -> 
         k = batch[s if s < len(batch) else 0]
         firsts[s], weights[s] = offsets[k], sentences.weights[k]
         lengths[s] = offsets[k + 1] - offsets[k] if s < len(batch) else 0
+        words = ids[firsts[s] : firsts[s] + lengths[s]]
         for t in range(len(x)):
-            x[t, s] = ids[firsts[s] + t] if t < lengths[s] else nothing
+            x[t, s] = words[t] if t < len(words) else nothing
     return Lanes(x, firsts, lengths, weights)
 
 

@@ -17,7 +17,7 @@ from emverify.numeric.hmm.lattice import Lattice
 from emverify.numeric.threads import in_order
 
 MAX_SHARDS = 32
-SHARD_WORK = 3_000_000  # multiplications that are worth a thread
+SHARD_WORK = 4_000_000  # multiplications that are worth a thread
 TALLY_WORK = 160  # and that are worth one more entry in a table of counts
 BATCH_FLOATS = 2**24  # the most forward weights that a batch holds
 BATCHED = 3000  # words that are worth compiling the kernel for batches

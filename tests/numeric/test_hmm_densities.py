@@ -173,6 +173,13 @@ def test_distant_clusters_and_an_unreachable_state_stay_on_the_fast_path():
     np.testing.assert_allclose(found.emit, np.eye(3)[states], rtol=1e-11)
 
 
+@pytest.mark.usefixtures("each_kernel")
+def test_a_faint_state_keeps_the_posteriors_that_a_large_corpus_may_lose():
+    moves = moves_of(np.full(3, 1 / 3), np.full((3, 3), 1 / 3))
+    logs = np.array([[0, -580, -800], [0, -630, 0], [0, -580, 0]])
+    assert_exact(moves, [logs], [1], small=False)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("call", [step, baum_welch.log_likelihoods, viterbi.best_paths])
 def test_a_density_that_is_no_number_is_refused(bad, call):
