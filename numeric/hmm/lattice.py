@@ -3,22 +3,18 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.numeric.compiling import kernel
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm.fast import BLUR, LIFT, LOG_FLOOR, Chain, Ids, Indices, aligned
-from emverify.numeric.threads import in_order
-from emverify.numeric.wide import Wide, exponentials
+from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices, aligned
+from emverify.numeric.wide import Wide
 
 Flags = NDArray[np.bool_]
 Impossible = Callable[[int, int], Exception]  # the error for a sentence and a position in it
 SMALL = 2**16  # up to this many words × states², the wide path is cheap
-BLOCK = 2**15  # weights that one thread takes at a time
 FAR = -(2.0**24)  # logarithms and exponents are moved back to 0 from here, to keep their digits
 
 
@@ -117,80 +113,3 @@ class Lattice(ABC):
     def restored(self, logs: Floats) -> Floats:
         """A logarithm for each sentence, with the factors that its weights lacked."""
         return logs if self.log_factors is None else logs + self.sentence_sums(self.log_factors)
-
-
-class Densities(Lattice):
-    """Emissions given as ln f(x_t | state j) in `log_weights[t, j]`, which may have any size.
-
-    Each position's weights are divided by their largest.
-    """
-
-    by_position = True
-    log_factors: Floats
-
-    def __init__(
-        self, moves: Moves, log_weights: Floats, offsets: Indices, impossible: Impossible
-    ) -> None:
-        super().__init__(moves, offsets, impossible)
-        if log_weights.shape != (offsets[-1], self.n):
-            raise ValueError("the log weights must have the shape (positions, states)")
-        self.log_weights = logs = np.ascontiguousarray(log_weights, dtype=float)
-        self.ids = np.arange(len(logs), dtype=np.uint32)
-        self.log_factors, self._best = np.empty(len(logs)), np.empty(len(logs), np.uint32)
-        if not all(self._by_blocks(_largest, logs, self.log_factors, self._best)):
-            raise ValueError("an emission's density is NaN or infinite")
-
-    @cached_property
-    def chain(self) -> Chain:
-        emit = np.empty((len(self.ids) + 1, self.n))
-        emit[-1] = 0
-        given = self.log_weights, self.log_factors, self._best
-        floored = self._by_blocks(_relative_weights, *given, emit[:-1])
-        return chain_of(self.moves, emit, BLUR if any(floored) else 0.0)
-
-    @cached_property
-    def log_chain(self) -> LogChain:
-        return log_chain_of(self.moves, self.log_weights - self.log_factors[:, None])
-
-    def wide_emit(self, k: int) -> tuple[Wide, Ids]:
-        logs = self.log_weights[self.span(k)] - self.log_factors[self.span(k), None]
-        return exponentials(logs), self.ids[: len(logs)]
-
-    def _by_blocks(self, work: Callable[..., bool], *arrays: Floats | Ids) -> list[bool]:
-        rows = BLOCK // self.n + 1
-        blocks = [slice(first, first + rows) for first in range(0, len(self.ids), rows)]
-        return list(in_order(lambda block: work(*(array[block] for array in arrays)), blocks))
-
-
-@kernel
-def _largest(logs: Floats, tops: Floats, best: Ids) -> bool:
-    """Set each row's largest entry, or 0 in place of −∞, and its column. False for NaN or +∞."""
-    valid = True
-    for t in range(len(logs)):
-        tops[t], best[t] = -math.inf, 0
-    for j in range(logs.shape[1]):
-        for t in range(len(logs)):
-            log, top = logs[t, j], tops[t]
-            tops[t], best[t] = log if log > top else top, max(best[t], j * (log > top))
-            valid &= log < math.inf
-    for t in range(len(logs)):
-        tops[t] = tops[t] if tops[t] > -math.inf else 0.0
-    return valid
-
-
-@kernel
-def _relative_weights(logs: Floats, tops: Floats, best: Ids, out: Floats) -> bool:
-    """out = LIFT · exp(logs − tops). Return whether a positive weight was raised to the floor."""
-    floored = False
-    for t in range(len(logs)):
-        out[t, best[t]] = LIFT if logs[t, best[t]] > -math.inf else 0.0
-    for other in range(logs.shape[1] - 1):
-        for t in range(len(logs)):
-            j = np.uintp(other + (other >= best[t]))
-            if logs[t, j] - tops[t] > LOG_FLOOR:
-                out[t, j] = LIFT * math.exp(logs[t, j] - tops[t])
-            elif logs[t, j] > -math.inf:
-                out[t, j], floored = LIFT * math.exp(LOG_FLOOR), True
-            else:
-                out[t, j] = 0.0
-    return floored

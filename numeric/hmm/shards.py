@@ -21,7 +21,8 @@ SHARD_WORK = 4_000_000  # multiplications that are worth a thread
 TALLY_WORK = 160  # and that are worth one more entry in a table of counts
 BATCH_FLOATS = 2**24  # the most forward weights that a batch holds
 BATCHED = 3000  # words that are worth compiling the kernel for batches
-UNROLLED = 20_000  # and the one for up to four states
+UNROLLED = 20_000  # and the one for a given number of states
+FEW = 6  # if they are no more than this
 
 
 class Goal(Enum):
@@ -105,7 +106,7 @@ def _in_batches(lattice: Lattice, sentences: Sentences, shard: Shard, tally: Tal
 
 def few(lattice: Lattice) -> single.Few:
     """An entry for each state, if unrolling the loops over them is worth a compilation."""
-    return (0,) * lattice.n if lattice.n <= 4 and len(lattice.ids) > UNROLLED else ()
+    return (0,) * lattice.n if lattice.n <= FEW and len(lattice.ids) > UNROLLED else ()
 
 
 def plan(lattice: Lattice, which: Indices, goal: Goal, tally: int) -> list[Shard]:

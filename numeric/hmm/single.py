@@ -30,7 +30,7 @@ def _product(out: Floats, m: Floats, x: Floats, few: Few) -> None:
             y2 += m[i + 2, j] * x[j]
             y3 += m[i + 3, j] * x[j]
         out[i], out[i + 1], out[i + 2], out[i + 3] = y0, y1, y2, y3
-    for i in range(len(few) % 4):
+    for i in range(len(few) // 4 * 4, len(few)):
         y0 = 0.0
         for j in range(width):
             y0 += m[i, j] * x[j]

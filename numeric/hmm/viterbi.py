@@ -46,7 +46,7 @@ def best_paths(lattice: Lattice) -> tuple[Ids, Floats]:
         return delta
 
     def search(which: Indices) -> None:
-        if shards.few(lattice):
+        if 0 < len(shards.few(lattice)) <= 4:
             viterbi_small.search(chain, lattice.ids, lattice.offsets, which, paths, logs)
         else:
             deltas(which)

@@ -9,16 +9,9 @@ from emverify.formal.models import HMM, Corpus
 from emverify.formal.models.corpus import small_integers
 from emverify.formal.models.distributions.points import Points
 from emverify.numeric.em import Floats
+from emverify.numeric.hmm.densities import Densities
 from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices
-from emverify.numeric.hmm.lattice import (
-    Densities,
-    Lattice,
-    LogChain,
-    Moves,
-    chain_of,
-    log_chain_of,
-    moves_of,
-)
+from emverify.numeric.hmm.lattice import Lattice, LogChain, Moves, chain_of, log_chain_of, moves_of
 from emverify.numeric.wide import Wide, widened
 
 

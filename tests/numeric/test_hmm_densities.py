@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from emverify.numeric.hmm import baum_welch, trellis, viterbi
-from emverify.numeric.hmm.lattice import Densities, moves_of
+from emverify.numeric.hmm.densities import Densities
+from emverify.numeric.hmm.lattice import moves_of
 
 mp = mpmath.mp.clone()
 mp.dps = 260
