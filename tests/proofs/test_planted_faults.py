@@ -90,7 +90,13 @@ def test_a_failure_names_the_sentence_and_the_values(monkeypatch):
 
 def test_a_tree_that_H_derives_twice_is_caught(monkeypatch):
     right = HMM.H
-    doubled = lambda self, x: type(g := right(self, x))(g.start, [*g.rules, g.rules[-1]])  # noqa: E731
+
+    def doubled(self, x):
+        grammar = right(self, x)
+        ways = [("top", grammar.start), ("top", "detour"), ("detour", grammar.start)]
+        silent = [(state, None, [child]) for state, child in ways]
+        return type(grammar)("top", [*silent, *grammar.rules])
+
     monkeypatch.setattr(HMM, "H", doubled)
     assert "not once in each" in proofs.prove("hidden_trees").theorems[0].error
 
