@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from hmmlearn.hmm import CategoricalHMM
+from hmmlearn.hmm import CategoricalHMM, GaussianHMM
 
 from benchmarks.timing import Row, race
-from emverify import HMM, Corpus, numeric
+from emverify import HMM, Corpus, Gaussian, numeric
 
 PEER = "hmmlearn, scaling"
 
@@ -106,6 +106,52 @@ class Case:
             )
 
 
+def gaussian_steps(states, dimensions, count, length):
+    """A step with full covariances, against hmmlearn and, if it is installed, dynamax."""
+    batch = 2 * np.random.default_rng(0).normal(size=(count, length, dimensions))
+    start, trans, _ = HMM.random(states, 1, end=False).to_arrays()
+    means, covs = batch[0, :states], np.stack([np.eye(dimensions)] * states)
+    model = HMM.from_arrays(start, trans, list(map(Gaussian, means, covs)))
+    points = model.read(list(batch))
+    task = f"`em_step`, {states} Gaussians in {dimensions}-D, {count:,} × {length:,} points"
+
+    def ours():
+        return numeric.em_step(model, points)
+
+    def hmmlearn():
+        peer = GaussianHMM(states, "full", init_params="", n_iter=1, implementation="scaling")
+        peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = start, trans, means, covs
+        peer.fit(batch.reshape(-1, dimensions), [length] * count)
+
+    yield race(task, ours, PEER, hmmlearn, goal=10)
+    if find_spec("dynamax"):
+        theirs = compiled_gaussian_step(start, trans, means, covs, batch)
+        yield race(task, ours, "dynamax, compiled, 64 bits", theirs, goal=2)
+
+
+def compiled_gaussian_step(start, trans, means, covs, batch):
+    import jax
+    from dynamax import hidden_markov_model
+
+    jax.config.update("jax_enable_x64", True)
+    peer, data = hidden_markov_model.GaussianHMM(*means.shape), jax.numpy.asarray(batch)
+    given, free = peer.initialize(
+        initial_probs=start,
+        transition_matrix=trans,
+        emission_means=means,
+        emission_covariances=covs,
+    )
+
+    @jax.jit
+    def step(parameters, data):
+        statistics, _ = jax.vmap(lambda x: peer.e_step(parameters, x))(data)
+        state = peer.initialize_m_step_state(parameters, free)
+        return peer.m_step(parameters, free, statistics, state)[0]
+
+    jax.block_until_ready(step(given, data))
+    return lambda: jax.block_until_ready(step(given, data))
+
+
 def text(data: Path | None) -> list[np.ndarray]:
     """The GUM sentences as word numbers, or as many with Zipf's word frequencies."""
     if data is None:
@@ -138,6 +184,8 @@ def rows(data: Path | None) -> Iterator[Row]:
         for states in (4, 16, 64):
             task = f"500 sentences of 100 words, {states} states"
             yield Case(states, equal).against_dynamax(task)
+    for sizes in ((2, 1, 1, 100_000), (8, 3, 1, 100_000), (8, 3, 1000, 100)):
+        yield from gaussian_steps(*sizes)
     apart = HMM.from_arrays([0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]])
     comeback = [np.repeat([0, 1], [40_000, 80_000])]
     yield Case(2, comeback, apart).em_step("a state falls 1e38000 behind and wins", 2, "log")

@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 
 from emverify.formal.models import HMM, Corpus, Mixture, Trellis
+from emverify.formal.models.events import numbering
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import read_corpus_for
 from emverify.numeric.em import Floats
@@ -46,8 +47,8 @@ def posteriors(hmm: HMM | Mixture, sentence: object) -> Trellis | list[Trellis]:
     several = isinstance(sentence, Corpus)
     corpus = read_corpus_for(hmm, sentence) if several else one_sentence(hmm, sentence)
     lattice = lattice_of(hmm, corpus)
-    table = baum_welch.posteriors(lattice)
-    tables = [Trellis(hmm.states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
+    table, states = baum_welch.posteriors(lattice), numbering(hmm.states)
+    tables = [Trellis(states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
     return tables if several else tables[0]
 
 
