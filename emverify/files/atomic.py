@@ -22,7 +22,7 @@ def check_writable(path: FilePath) -> None:
         raise PermissionError(f"cannot write {path}: permission denied")
 
 
-def write_bytes(path: FilePath, data: bytes) -> None:
+def write_bytes(path: FilePath, data: bytes | bytearray) -> None:
     """Write beside the file, then rename. Links and permissions stay as they are."""
     check_writable(path)
     try:
@@ -35,7 +35,7 @@ def write_bytes(path: FilePath, data: bytes) -> None:
         raise
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: bytes | bytearray) -> None:
     temporary = target.with_name(f".emverify-{secrets.token_hex(8)}.tmp")
     try:
         with open(temporary, "xb") as file:

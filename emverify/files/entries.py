@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from fractions import Fraction
 from typing import Any
 
@@ -16,6 +16,7 @@ from emverify.formal.models.table import Array, objects
 from emverify.formal.models.values import Exact
 
 _DECIMAL = re.compile(r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_EXACT_IN_JSON = 2**53
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,7 +27,7 @@ def write_label(label: object) -> object:
             return {"characters": list(map(ord, label))}
         case np.generic():
             return write_label(label.item())
-        case int() if abs(label) >= 2**53:
+        case int() if abs(label) >= _EXACT_IN_JSON:
             return {"integer": write_fraction(label)}
         case None | str() | int() if type(label) in (type(None), str, int, bool):
             return label
@@ -47,6 +48,14 @@ def write_label(label: object) -> object:
     raise ModelError(
         f"the label {shorten(repr(label))} cannot be saved: use text, numbers or tuples of them"
     )
+
+
+def write_labels(labels: Collection[object]) -> list[object]:
+    """Most vocabularies are plain text or word numbers, which is quicker to see for all at once."""
+    kinds, listed = set(map(type, labels)), list[Any](labels)
+    is_text = kinds == {str} and not _SURROGATE.search("".join(listed))
+    is_numbered = kinds == {int} and max(map(abs, listed)) < _EXACT_IN_JSON
+    return listed if is_text or is_numbered else list(map(write_label, listed))
 
 
 def read_label(data: object) -> Hashable:

@@ -85,7 +85,7 @@ FORMATS = {
         "FASTA",
         ".fasta .fa .fas .fna .faa .ffn .frn .fsa .mfa",
         _fasta,
-        r">.*\n[A-Za-z*-]+ *(\n|$)",
+        r">.*\n+[A-Za-z*-]+ *(\n|$)",
         ignores_case=True,
     ),
     "csv": FileFormat("a CSV table", ".csv"),
@@ -93,8 +93,12 @@ FORMATS = {
     "npy": FileFormat("a NumPy array", ".npy"),
     "spreadsheet": FileFormat("a spreadsheet", ".xlsx .xls .ods"),
     "frame": FileFormat("a stored data frame", ".parquet .feather .arrow .rds"),
-    "json": FileFormat("JSON", ".json .jsonl .ndjson", opening=r'[\[{][\[{\s]*"[^"\s][^"]*"[:,\]]'),
-    "xml": FileFormat("XML or HTML", ".xml .html .htm .sgm", opening=r"<\?xml "),
+    "json": FileFormat(
+        "JSON",
+        ".json .jsonl .ndjson",
+        opening=r'[\[{][\[{\s]*"[^"\s][^"]*"[:,\]]|\[\s*\[\s*\d+\s*,',
+    ),
+    "xml": FileFormat("XML or HTML", ".xml .html .htm .sgm", opening=r"(?i)<\?xml |<!doctype "),
     "treebank": FileFormat(
         "a treebank, which PCFG.from_trees reads",
         ".mrg .ptb .tree .trees .penn .psd",

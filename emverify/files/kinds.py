@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
-from emverify.files.entries import read_label, read_values, write_label, write_values
+from emverify.files.entries import read_label, read_values, write_label, write_labels, write_values
 from emverify.formal.models import HMM, PCFG, Bigram, Model, ModelError, Word
 from emverify.formal.models.labels import show
 from emverify.formal.models.rows import read_array
@@ -49,7 +49,7 @@ class HMMFields(Fields, kw_only=True):
         start, trans, emit, end, empty = model.split(model.q.given)
         return cls(
             states=list(map(write_label, model.states)),
-            words=list(map(write_label, model.words)),
+            words=write_labels(model.words),
             start=write_values(start),
             trans=list(map(write_values, trans)),
             end=UNSET if end is None else write_values(end),
@@ -124,7 +124,7 @@ def _matrix(name: str, rows: list[Entries], width: int) -> Array:
 def _write_rows(model: Model) -> list[SavedRow]:
     events, values = model.q.events, model.q.given
     return [
-        (write_label(b), list(map(write_label, row)), write_values(values[events.span(b)]))
+        (write_label(b), write_labels(row), write_values(values[events.span(b)]))
         for b, row in events.rows.items()
     ]
 

@@ -87,15 +87,23 @@ def _from_json(text: str) -> Model:
     return fields.model()
 
 
-def _layout(document: dict[str, Any]) -> bytes:
-    """JSON with a line for each field, and for each row of a table."""
-    dump, parts = msgspec.json.encode, list[bytes]()
+def _layout(document: dict[str, Any]) -> bytearray:
+    """JSON with a line for each field, and for each row of a table. It is written in place."""
+    data, encoder = bytearray(), msgspec.json.Encoder()
+
+    def write(before: bytes, value: object) -> None:
+        data.extend(before)
+        encoder.encode_into(value, data, len(data))
+
     for key, value in document.items():
         if value is msgspec.UNSET:
             continue
-        parts += [b",\n " if parts else b"{\n ", dump(key), b": "]
-        if key in _TABLES:
-            parts += [b"[\n  ", b",\n  ".join(map(dump, value)), b"\n ]"]
+        write(b",\n " if data else b"{\n ", key)
+        if key in _TABLES and value:
+            for k, row in enumerate(value):
+                write(b",\n  " if k else b": [\n  ", row)
+            data.extend(b"\n ]")
         else:
-            parts.append(dump(value))
-    return b"".join([*parts, b"\n}\n"])
+            write(b": ", value)
+    data.extend(b"\n}\n")
+    return data

@@ -14,7 +14,7 @@ from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events, numbering
 from emverify.formal.models.grammar import Rule, TreeGrammar, check_size
 from emverify.formal.models.labels import BOUNDARY, Marker, Word, show
-from emverify.formal.models.misreads import Vocabulary
+from emverify.formal.models.misreads import Vocabulary, check_sentences
 from emverify.formal.models.model import Model, by_event
 from emverify.formal.models.parts import Parts
 from emverify.formal.models.rows import read_table
@@ -98,6 +98,13 @@ class Bigram(Model):
 
     def vocabulary(self) -> Vocabulary:
         return self.q.events.prepared(_vocabulary)
+
+    def read(self, corpus: Any) -> Corpus:
+        """A smoothed model scores any word, so no probability of 0 would give a slip away."""
+        sentences = Corpus.of(corpus)
+        if UNKNOWN in self.q.events.rows:
+            sentences.prepared_for(self, _check_words)
+        return sentences
 
     def label(self, word: Any) -> Any:
         """What stands for a word of a text in the events."""
@@ -196,6 +203,11 @@ class Bigram(Model):
 
 def _vocabulary(events: Events) -> Vocabulary:
     return Vocabulary.of({_bare(b): None for b in events.rows if b not in (BOUNDARY, UNKNOWN)})
+
+
+def _check_words(model: Bigram, corpus: Corpus) -> None:
+    if not model.vocabulary().could_hold(corpus.encoded.words):
+        check_sentences(model, corpus)
 
 
 def _is_smoothed(events: Events) -> bool:

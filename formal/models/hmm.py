@@ -20,6 +20,7 @@ from emverify.formal.models.misreads import Vocabulary
 from emverify.formal.models.model import Model
 from emverify.formal.models.parts import Parts, conditions, joined
 from emverify.formal.models.rows import read_array
+from emverify.formal.models.start_array import StartArray
 from emverify.formal.models.table import Array, Parameters, objects
 from emverify.formal.models.trees import Tree
 from emverify.formal.models.views import Conditional
@@ -86,6 +87,8 @@ class HMM(Model):
         States and words are numbered from 0 unless `states` and `words` name them. `emit` may be
         a list with a distribution for each state.
         """
+        if empty is None and end is not None and isinstance(start, StartArray):
+            empty = start.rest()
         events, values = hmm_input.from_arrays(start, trans, emit, end, empty, states, words)
         with hmm_input.array_hints(trans, emit, end, empty):
             q = read_array(events, values, hmm_input.array_row_name)
@@ -159,14 +162,13 @@ class HMM(Model):
     def to_arrays(self) -> tuple[Any, ...]:
         """The arguments of `from_arrays`, as fresh float arrays: start, trans and emit.
 
-        `end` follows if the model has one, and then `empty` if t(#|#) is positive.
+        `end` follows if the model has one. A positive t(#|#) travels with start, as `start.empty`.
         """
         *parts, empty = self.split(self.q.floats)
         if self.distributions:
             parts[2] = list(self.emissions)  # type: ignore[call-overload]
-        if empty.any():
-            parts.append(empty.reshape(()))
-        return tuple(part.copy() for part in parts if part is not None)
+        start, *others = (part.copy() for part in parts if part is not None)
+        return StartArray.of(start, empty.item()) if empty.any() else start, *others
 
     def vocabulary(self) -> Vocabulary | None:
         return None if self.distributions else self.q.events.prepared(_vocabulary)

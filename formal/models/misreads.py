@@ -1,7 +1,7 @@
 """Tell a sentence with an unknown word, whose probability is 0, from what is no sentence at all."""
 
 from collections.abc import Collection, Hashable
-from numbers import Number
+from numbers import Integral, Number
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,11 +19,21 @@ class Vocabulary(NamedTuple):
     words: Collection[Hashable]
     kinds: frozenset[str]
     has_phrases: bool
+    is_numbered: bool
+    is_alphabet: bool
 
     @classmethod
     def of(cls, words: Collection[Hashable]) -> "Vocabulary":
         """`words` must be quick to search, as a set or a dictionary is."""
-        return cls(words, _kinds(words), any(map(_is_phrase, words)))
+        is_numbered = all(issubclass(kind, Integral) for kind in set(map(type, words)))
+        is_alphabet = all(isinstance(word, str) and len(word) == 1 for word in words)
+        return cls(words, _kinds(words), any(map(_is_phrase, words)), is_numbered, is_alphabet)
+
+    def could_hold(self, words: Collection[Hashable]) -> bool:
+        """Whether these words are so like its own that no sentence of them needs a closer look."""
+        unknown = [word for word in words if word not in self.words]
+        odd = any(_is_phrase(word) or _is_fractional(word) for word in unknown)
+        return not unknown or (not odd and not self.is_alphabet and _kinds(unknown) <= self.kinds)
 
 
 class HasVocabulary(Protocol):
@@ -64,6 +74,8 @@ def _slip(vocabulary: Vocabulary, words: tuple[Hashable, ...], *, is_text: bool)
     for word in unknown:
         if isinstance(word, tuple) and "tuples" not in vocabulary.kinds:
             return f"it holds a sequence, {shorten(repr(word), 30)}, in place of a word. {several}"
+        if vocabulary.is_numbered and _is_fractional(word):
+            return f"the model's words are whole numbers, unlike {word}"
         if isinstance(word, str) and _is_phrase(word):
             pieces = [piece in known for piece in word.split()]
             if (none_known and any(pieces)) or (all(pieces) and not vocabulary.has_phrases):
@@ -75,15 +87,18 @@ def _slip(vocabulary: Vocabulary, words: tuple[Hashable, ...], *, is_text: bool)
             f" {' and '.join(sorted(vocabulary.kinds))}, such as {next(iter(known))!r}."
             " Write a list of such words"
         )
-    if is_text and len(words) == 1:
-        letters = str(words[0])
-        if all(c in known for c in set(letters)) and all(len(str(v)) == 1 for v in known):
-            return "the model's words are letters, and text is split at spaces. Write list(text)"
+    is_one_run = is_text and len(words) == 1
+    if is_one_run and vocabulary.is_alphabet and all(c in known for c in set(str(words[0]))):
+        return "the model's words are letters, and text is split at spaces. Write list(text)"
     return None
 
 
 def _is_phrase(word: Hashable) -> bool:
     return isinstance(word, str) and len(word.split()) > 1
+
+
+def _is_fractional(word: Hashable) -> bool:
+    return isinstance(word, float) and not word.is_integer()
 
 
 def _kinds(words: Collection[Hashable]) -> frozenset[str]:

@@ -51,10 +51,16 @@ def _walk(tree: LabelledTree) -> list[Event]:
     pending = [tree]
     while pending:
         node = pending.pop()
-        right = tuple(_label(c) if hasattr(c, "label") else Word(c) for c in node)
+        right = tuple(_label(c) if hasattr(c, "label") else _leaf(c) for c in node)
         events.append((right, _label(node)))
         pending += reversed([child for child in node if hasattr(child, "label")])
     return events
+
+
+def _leaf(child: object) -> Word:
+    if not isinstance(child, Hashable):
+        raise ModelError(f"the child {shorten(repr(child))} is neither a tree nor a word")
+    return Word(child)
 
 
 def _label(node: LabelledTree) -> Hashable:

@@ -69,7 +69,7 @@ def _check_size(words: int) -> None:
 
 
 def _check_ends(hmm: HMM) -> None:
-    start, trans, _, end = hmm.to_arrays()[:4]
+    start, trans, _, end = hmm.to_arrays()
     trapped = _reached(start > 0, trans > 0) & ~_reached(end > 0, trans.T > 0)
     if trapped.any():
         state = show(hmm.states[trapped.argmax()])

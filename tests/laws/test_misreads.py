@@ -1,5 +1,7 @@
 """What is plainly no sentence is an error in every verb; an unknown word has probability 0."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import sympy
@@ -33,6 +35,7 @@ def verbs(model):
         (TAGGER, ["Alice sees Zed"], "is several words"),
         (NUMBERED, "3 1 3", "holds text, but the model's words are numbers, such as 0"),
         (NUMBERED, ["3", "1"], "holds text"),
+        (NUMBERED, np.array([1, 0.5]), "whole numbers, unlike 0.5"),
         (HMM.random(2, "A C G T"), "GATTACA", r"list\(text\)"),
     ],
 )
@@ -46,6 +49,25 @@ def test_every_verb_refuses_what_is_no_sentence(model, given, cause):
 def test_a_corpus_of_the_wrong_kind_has_no_log_likelihood(layer):
     with pytest.raises(ValueError, match="holds text"):
         layer.log_likelihood(NUMBERED, [[3, 1], "3 1 3"])
+
+
+@pytest.mark.parametrize(
+    ("known", "corpus", "cause"),
+    [
+        (TEXT, ["Alice sees Zed", [3, 1]], "holds numbers"),
+        (TEXT, [TEXT], "is several words"),
+        ([[3, 1]], ["3 1"], "holds text"),
+        ([list("ACGT")], ["GATTACA"], "letters"),
+    ],
+)
+def test_smoothing_does_not_hide_a_corpus_of_the_wrong_kind(known, corpus, cause):
+    model = Bigram.from_corpus(known, add_k=1)
+    verbs = [numeric.perplexity, numeric.train, partial(formal.certify, steps=1)]
+    for name in ("log_likelihood", "expected_counts", "em_step"):
+        verbs += [getattr(formal, name), getattr(numeric, name)]
+    for verb in verbs:
+        with pytest.raises(ValueError, match=cause):
+            verb(model, corpus)
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -94,8 +94,13 @@ def test_arrays_come_back_and_are_not_shared(end):
 
 
 def test_the_empty_sentence_through_arrays():
+    start, *others = TAGGER.to_arrays()
+    assert len(others) == 3
+    assert (type(start.sum()), type(start * 2)) == (np.float64, np.ndarray)
     with pytest.raises(ModelError, match="pass it as `empty`"):
-        HMM.from_arrays(*TAGGER.to_arrays()[:4])
+        HMM.from_arrays(start.tolist(), *others)
+    start /= start.sum()
+    assert formal.likelihood(HMM.from_arrays(start, *others), []) == 0
     hmm = HMM.from_arrays(*TAGGER.to_arrays(), states=TAGGER.states, words=TAGGER.words)
     assert [*hmm.q.exact] == [*TAGGER.q.exact]
 
