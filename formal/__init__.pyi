@@ -1,4 +1,12 @@
 from . import definition as definition
+from .analysis.bounds import lower_bound as lower_bound
+from .analysis.bounds import q_function as q_function
+from .analysis.fixed import fixed_points as fixed_points
+from .analysis.joint import probability as probability
+from .analysis.local import convergence_rate as convergence_rate
+from .analysis.local import information as information
+from .analysis.mapping import em_map as em_map
+from .analysis.worked import worked_step as worked_step
 from .certified.results import Certificate as Certificate
 from .certified.trajectory import certify as certify
 from .definition import trees as trees
@@ -18,7 +26,9 @@ from .tables import backward as backward
 from .tables import forward as forward
 from .tables import inside as inside
 from .tables import outside as outside
+from .tables import pair_posteriors as pair_posteriors
 from .tables import posteriors as posteriors
+from .tables import viterbi_table as viterbi_table
 from .verbs import chi as chi
 from .verbs import em_step as em_step
 from .verbs import expected_counts as expected_counts

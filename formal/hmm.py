@@ -50,16 +50,26 @@ def uses(system: System, w: Weights, words: Sequence[int]) -> tuple[Any, Weights
     return system.tidy(gamma[-1].sum()), Weights(gamma[0], moves, gamma.T, gamma[-1])
 
 
-def viterbi(system: System, w: Weights, words: Sequence[int]) -> tuple[Any, list[int]]:
-    """The forward pass with max for Σ: the largest weight of a path, and one such path."""
-    states, delta, pointers = range(len(w.start)), w.start * w.emit[:, words[0]], []
+def maxima(system: System, w: Weights, words: Sequence[int]) -> Iterator[tuple[Array, list[int]]]:
+    """δᵢ(q') = max_q δᵢ₋₁(q) t(q'|q) · e(xᵢ|q'), and for i > 1 the best q for each q'."""
+    delta = w.start * w.emit[:, words[0]]
+    yield delta, []
     for v in words[1:]:
         ways = delta * w.trans.T
-        pointers.append([_argmax(system, row) for row in ways])
-        delta = objects(ways[q, pointers[-1][q]] for q in states) * w.emit[:, v]
+        back = [_argmax(system, row) for row in ways]
+        delta = objects(row[q] for row, q in zip(ways, back, strict=True)) * w.emit[:, v]
+        yield delta, back
+
+
+def viterbi(system: System, w: Weights, words: Sequence[int]) -> tuple[Any, list[int]]:
+    """The forward pass with max for Σ: the largest weight of a path, and one such path."""
+    pointers = []
+    for row in maxima(system, w, words):
+        delta, back = row
+        pointers.append(back)
     path = [_argmax(system, delta * w.end)]
     weight = delta[path[0]] * w.end[path[0]]
-    for back in reversed(pointers):
+    for back in reversed(pointers[1:]):
         path.append(back[path[-1]])
     return weight, path[::-1]
 

@@ -1,6 +1,7 @@
 """The weights behind a likelihood, exactly: forward, backward, inside and outside."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any, overload
 
 import numpy as np
@@ -12,7 +13,7 @@ from emverify.formal.models import HMM, Corpus, Mixture, Model, Trellis
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import Array, objects
-from emverify.formal.models.views import ByState
+from emverify.formal.models.views import ByState, PairTrellis
 from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
 from emverify.formal.sentences import Chain, Choice, Forest
@@ -39,6 +40,34 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
         return ((beta, dt * (dt * de) ** (len(betas) - i)) for i, beta in enumerate(betas, 1))
 
     return _trellis(rows, hmm, sentence)
+
+
+def viterbi_table(hmm: HMM, sentence: Any) -> Trellis:
+    """`table[i, q]` = the largest p(words 0 to i, a path to state q at word i)."""
+
+    def rows(system: System, x: Chain, values: Array) -> Any:
+        w, dt, de = x.weights(system, values)
+        deltas = recurrences.maxima(system, w, x.words)
+        return ((delta, (dt * de) ** i) for i, (delta, _) in enumerate(deltas, 1))
+
+    return _trellis(rows, hmm, sentence)
+
+
+def pair_posteriors(hmm: HMM, sentence: Any) -> PairTrellis:
+    """`table[i, q, r]` = ξᵢ(q, r) = p(state q at word i and state r at word i + 1 | x)."""
+
+    def rows(system: System, x: Chain, values: Array) -> Any:
+        w = x.weights(system, values)[0]
+        p = recurrences.likelihood(system, w, x.words)
+        if p == 0:
+            raise hmm.impossible(hmm.observation(sentence), 0, x.stuck(system, values))
+        alphas = recurrences.forward(system, w, x.words[:-1])
+        betas = recurrences.backward(system, w, x.words)[1:]
+        for alpha, v, beta in zip(alphas, x.words[1:], betas, strict=True):
+            yield from ((xi, p) for xi in alpha[:, None] * w.trans * (w.emit[:, v] * beta))
+
+    pairs = _trellis(rows, hmm, sentence).array.reshape(-1, len(hmm.states) ** 2)
+    return PairTrellis(list(product(hmm.states, repeat=2)), pairs)
 
 
 @overload

@@ -11,7 +11,7 @@ from emverify.formal.models import HMM, Best, Corpus, Mixture, Model, Table
 from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.table import Array, objects
-from emverify.formal.numbers.expressions import unexpanded
+from emverify.formal.numbers.expressions import logarithm, unexpanded
 from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
 from emverify.formal.sentences import Forest, Sentence
@@ -40,7 +40,7 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
         check_sentences(model, corpus)
         return -sympy.oo
     weights = unexpanded.array(objects(corpus.weights))
-    return sympy.Add(*(c * sympy.log(p) for c, p in zip(weights, ps, strict=True)))
+    return sympy.Add(*(c * logarithm(p) for c, p in zip(weights, ps, strict=True)))
 
 
 def chi(model: Model, sentence: Any) -> Table:

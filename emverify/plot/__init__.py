@@ -1,7 +1,8 @@
 """Pictures. They need the extra `plot`: matplotlib for charts, Graphviz for diagrams."""
 
-from emverify.plot.charts import likelihood, posteriors
+from emverify.plot.charts import likelihood, posteriors, surface
 from emverify.plot.diagrams import states, tree
 from emverify.plot.output import save
+from emverify.plot.paths import trellis
 
-__all__ = ["likelihood", "posteriors", "save", "states", "tree"]
+__all__ = ["likelihood", "posteriors", "save", "states", "surface", "tree", "trellis"]

@@ -1,11 +1,12 @@
 """An HMM's states and a hidden tree, as `graphviz.Digraph`s."""
 
 import heapq
+from functools import cache
 from typing import Any
 
 from emverify.formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
 from emverify.formal.models.labels import shorten
-from emverify.plot.output import library, text
+from emverify.plot.output import NO_DOT, library, text
 
 MAX_ARROWS, MAX_NODES = 400, 5000
 
@@ -37,11 +38,16 @@ def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> Any:
     return graph
 
 
-def tree(hidden: Tree | Best) -> Any:
-    """A hidden tree, or the one in a result of `viterbi`. A PCFG's is drawn as a syntax tree."""
+def tree(hidden: Tree | Best | tuple[object, ...]) -> Any:
+    """A hidden tree, or the one in a result of `viterbi`. A PCFG's is drawn as a syntax tree.
+
+    An HMM's path is drawn as the chain of its states.
+    """
     hidden = hidden.hidden if isinstance(hidden, Best) else hidden
+    if isinstance(hidden, tuple):
+        return _path(hidden)
     if not isinstance(hidden, Tree):
-        raise ValueError("this is not a tree; an HMM's trees come from hmm.hidden_trees(sentence)")
+        raise ValueError(f"{shorten(repr(hidden))} is not a hidden tree or a path of states")
     if len(hidden.nodes) > MAX_NODES:
         raise TooLargeError(f"the tree has {len(hidden.nodes):,} nodes, over {MAX_NODES:,}")
     graph = _graph(ordering="out", ranksep="0.3")
@@ -63,9 +69,36 @@ def tree(hidden: Tree | Best) -> Any:
     return graph
 
 
+def _path(states: tuple[object, ...]) -> Any:
+    if len(states) > MAX_NODES:
+        raise TooLargeError(f"the path has {len(states):,} states, over {MAX_NODES:,}")
+    graph = _graph(rankdir="LR")
+    for i, q in enumerate(states):
+        graph.node(f"q{i}", _label(text(q)), shape="box", style="rounded")
+        if i:
+            graph.edge(f"q{i - 1}", f"q{i}")
+    return graph
+
+
+@cache
+def _diagram_type() -> Any:
+    graphviz = library("graphviz")
+
+    class Diagram(graphviz.Digraph):  # type: ignore[name-defined, misc]
+        """In a notebook, a missing `dot` gives a message and not a traceback."""
+
+        def _repr_mimebundle_(self, *args: object, **options: object) -> Any:
+            try:
+                return super()._repr_mimebundle_(*args, **options)
+            except graphviz.ExecutableNotFound:
+                return {"text/plain": NO_DOT}
+
+    return Diagram
+
+
 def _graph(**options: str) -> Any:
     font = {"fontname": "Helvetica", "fontsize": "12"}
-    return library("graphviz").Digraph(graph_attr=font | options, node_attr=font, edge_attr=font)
+    return _diagram_type()(graph_attr=font | options, node_attr=font, edge_attr=font)
 
 
 def _label(*lines: str) -> Any:
@@ -77,9 +110,8 @@ def _label(*lines: str) -> Any:
 def _emissions(hmm: HMM, q: Any, count: int) -> list[str]:
     row = {word: p for word, p in hmm.q.row((q, "E")).items() if p != 0}
     likeliest = heapq.nlargest(count, row, key=lambda word: _size(row[word]))
-    return [f"{text(word)}  {_number(row[word])}" for word in likeliest] + ["…"] * (
-        len(row) > count
-    )
+    lines = [f"{text(word)}  {_number(row[word])}" for word in likeliest]
+    return [*lines, "…"] if len(row) > count else lines
 
 
 def _is_symbolic(p: Any) -> bool:

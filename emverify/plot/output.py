@@ -11,6 +11,7 @@ from emverify.formal.models import Word
 from emverify.formal.models.labels import shorten, show
 
 FORMATS = ("png", "svg", "pdf")
+NO_DOT = "diagrams need Graphviz's program `dot`: install it"
 
 
 class MissingExtraError(ImportError, ValueError):
@@ -71,4 +72,4 @@ def _render_diagram(graph: Any, suffix: str) -> bytes:
     try:
         return bytes(graph.pipe(format=suffix))
     except library("graphviz").ExecutableNotFound:
-        raise MissingExtraError("diagrams need Graphviz's program `dot`: install it") from None
+        raise MissingExtraError(NO_DOT) from None

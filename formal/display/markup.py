@@ -1,6 +1,7 @@
 """A grid as plain text, HTML and LaTeX."""
 
 import html
+import re
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -27,11 +28,13 @@ def escape(text: str) -> str:
 
 
 def as_html(grid: Grid) -> str:
-    """An HTML table whose first row is its head."""
+    """An HTML table whose first row is its head, after any heading."""
 
     def line(tag: str, row: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row) + "</tr>"
 
+    if len(grid[0]) == 1 and len(grid) > 1:
+        return f"<p><strong>{escape(grid[0][0])}</strong></p>{as_html(grid[1:])}"
     body = "".join(line("td", row) for row in grid[1:])
     return f"<table><thead>{line('th', grid[0])}</thead><tbody>{body}</tbody></table>"
 
@@ -46,15 +49,18 @@ def as_latex(grid: Grid, write: Callable[[object], str]) -> str:
     """An array, in which `write` sets the values."""
 
     def entry(text: str) -> str:
+        if re.fullmatch(r"≈[-+.e\d]+", text):
+            return r"\approx " + re.sub(r"e\+?(-?\d+)", r" \\cdot 10^{\1}", text[1:])
         if not isinstance(text, Cell) or text == LONG:
             return latex_text(text)
-        if text.startswith("≈"):
-            return text.replace("≈", r"\approx ")
         if isinstance(text.value, float):
             return write(float(text))
         if isinstance(text.value, Fraction):  # sympy's printer takes it for one of its own
             return r"\frac{{{}}}{{{}}}".format(*text.split("/")) if "/" in text else text
         return write(text.value)
 
+    if len(grid[0]) == 1 and len(grid) > 1:  # a heading, which is to widen no column
+        heading, table = entry(grid[0][0]), as_latex(grid[1:], write)
+        return rf"\begin{{array}}{{l}} {heading} \\ {table} \end{{array}}"
     rows = r" \\ ".join(" & ".join(map(entry, row)) for row in grid)
     return rf"\begin{{array}}{{{'l' * max(map(len, grid))}}} {rows} \end{{array}}"

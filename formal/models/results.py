@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -30,13 +31,18 @@ class Trellis(Frozen, display.Tabular["Trellis"]):
     sentence are below float64's range, so `numeric` gives their logarithms too, as `table.log`.
     """
 
-    states: dict[Any, int]
+    _labels: tuple[Any, ...]
     array: Array
     log: "Trellis | None"
 
     def __init__(self, states: Any, array: Array, log: Array | None = None) -> None:
         logs = None if log is None else Trellis(states, log)
-        vars(self).update(states=numbering(states), array=array, log=logs)
+        vars(self).update(_labels=tuple(states), array=array, log=logs)
+
+    @cached_property
+    def states(self) -> dict[Any, int]:
+        """The column of each state."""
+        return numbering(self._labels)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple):
@@ -55,9 +61,9 @@ class Trellis(Frozen, display.Tabular["Trellis"]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.array, dtype=dtype, copy=copy)
 
-    def map(self, function: Callable[[Any], Any]) -> "Trellis":
+    def map(self, function: Callable[[Any], Any]) -> Self:
         values = objects(map(function, self.array.ravel().tolist()))
-        return Trellis(self.states, values.reshape(self.array.shape))
+        return type(self)(self.states, values.reshape(self.array.shape))
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A line for each position, and a column for each state."""

@@ -1,11 +1,13 @@
 """Tables keyed by something other than events: a model's rows by state, and weights by state."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from emverify.formal import display
 from emverify.formal.models.labels import show
-from emverify.formal.models.table import Table
+from emverify.formal.models.results import Trellis
+from emverify.formal.models.table import Array, Table
 
 if TYPE_CHECKING:
     import pandas
@@ -43,6 +45,21 @@ class Conditional(display.Tabular["Conditional"], Mapping[Any, Any]):
 
     def grids(self) -> list[display.Grid]:
         return [display.matrix(self._name, self, self._outcomes(), self._value, show)]
+
+
+class PairTrellis(Trellis):
+    """A weight for each position and pair of states: `table[i, q, r]`.
+
+    `numpy.asarray(table)` has the shape (length − 1, states, states).
+    """
+
+    def __getitem__(self, key: Any) -> Any:
+        triple = isinstance(key, tuple) and len(key) == 3
+        return super().__getitem__((key[0], key[1:]) if triple else key)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        n = math.isqrt(len(self.states))
+        return super().__array__(dtype, copy).reshape(-1, n, n)
 
 
 class ByState(display.Tabular["ByState"], dict[Any, Any]):

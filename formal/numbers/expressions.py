@@ -81,6 +81,11 @@ class Transcendental(Expressions):
         return approximate(super().key(x))
 
 
+def logarithm(x: sympy.Expr) -> sympy.Expr:
+    """ln x. Of a sum it is left as written: sympy would first ask about the sign of every term."""
+    return sympy.log(x, evaluate=not x.is_Add)
+
+
 def _root(coefficients: list[Any]) -> Any:
     """The least positive root of a polynomial, or None if it has no closed form."""
     if all(map(is_algebraic, coefficients)):

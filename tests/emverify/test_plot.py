@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from emverify import HMM, PCFG, TooLargeError, Word, audit, formal, numeric, plot
+from emverify import HMM, PCFG, Gaussian, Mixture, TooLargeError, Word, audit, formal, numeric, plot
+from examples import genetic_linkage as linkage
 from tests.emverify.auditing.runs import case, run
 
 AWKWARD = ['a"b', "$x^$", "<b>", "it's", "\\N", "&lt;", "a\\", "n:s"]
@@ -54,8 +56,39 @@ def test_a_tree_keeps_labels_text(tmp_path):
 def test_any_models_tree_has_an_edge_for_each_child():
     tree = next(HMM.random(1, 1).hidden_trees([0, 0]))
     assert plot.tree(tree).source.count("->") == len(tree.nodes) - 1 == 4
-    with pytest.raises(ValueError, match="hidden_trees"):
-        plot.tree(numeric.viterbi(HMM.random(1, 1), [0]))
+    assert plot.tree(numeric.viterbi(HMM.random(1, 1), [0, 0, 0])).source.count("->") == 2
+
+
+def test_a_notebook_without_dot_gets_a_message(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "install it" in plot.states(HMM.random(1, 1))._repr_mimebundle_()["text/plain"]
+
+
+def test_a_trellis_shows_the_best_path_on_given_axes(tmp_path):
+    hmm, figure = HMM.random(AWKWARD, AWKWARD), Figure()
+    left, right = figure.subplots(1, 2)
+    assert plot.trellis(hmm, AWKWARD, ax=left) is plot.posteriors(hmm, AWKWARD, ax=right) is figure
+    path = tuple(hmm.states[q] for q in left.lines[0].get_ydata())
+    assert path == numeric.viterbi(hmm, AWKWARD).hidden
+    assert set(AWKWARD) <= set(texts(figure, tmp_path))
+
+
+def test_a_surface_shows_the_steps_and_the_exact_bounds():
+    model, corpus = linkage.model, linkage.corpus
+    curve, bound, steps = plot.surface(model, corpus, {"p": 0.5}, steps=1).axes[0].lines
+    assert steps.get_xdata() == pytest.approx([0.5, 59 / 97])
+    new = model.subs({"p": curve.get_xdata()[40]})
+    assert curve.get_ydata()[40] == pytest.approx(float(formal.log_likelihood(new, corpus)))
+    exact = formal.lower_bound(model.subs({"p": 0.5}), new, corpus)
+    assert bound.get_ydata()[40] == pytest.approx(float(exact))
+
+
+def test_a_surface_over_two_means():
+    model, points = Mixture([0.5, 0.5], [Gaussian("a", 1), Gaussian("b", 1)]), [0, 1, 2, 5, 6]
+    path = plot.surface(model, points, {"a": 1, "b": 5}, steps=1).axes[0].lines[-1].get_xydata()
+    assert path[1] == pytest.approx([0.9944306279, 5.4681216848])
+    with pytest.raises(ValueError, match="one or two symbols"):
+        plot.surface(model.free(), points)
 
 
 def test_wrong_steps_and_dips_are_marked():

@@ -1,0 +1,1 @@
+"""The real solutions of polynomial equations, exactly."""
