@@ -39,7 +39,7 @@ def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol:
         if untied.keys() >= set(block.symbols):
             found |= {s: untied[s] for s in block.symbols}
             continue
-        n = {term.n: _shortened(term.statistic(counts)) for term in block.terms}
+        n = {term.n: _shortened(_collected(term.statistic(counts))) for term in block.terms}
         if solved := _solved(space, block, n):
             found |= solved
         else:
@@ -90,6 +90,17 @@ def _untied(space: ParameterSpace) -> Values:
         if found.setdefault(s, value) != value:
             return {}
     return found
+
+
+def _collected(total: sympy.Expr) -> sympy.Expr:
+    """A sum of responsibilities, with one fraction for each point: those that add up to 1 do."""
+    if not total.has(sympy.exp):
+        return total
+    tops: dict[sympy.Expr, sympy.Expr] = {}
+    for term in sympy.Add.make_args(total):
+        below = sympy.Mul(*(f for f in sympy.Mul.make_args(term) if f.is_Pow and f.base.is_Add))
+        tops[below] = tops.get(below, 0) + term / below
+    return sympy.Add(*(sympy.factor_terms(top * below) for below, top in tops.items()))
 
 
 def _shortened(value: sympy.Expr) -> sympy.Expr:

@@ -38,6 +38,10 @@ def _eliminated(block: QBlock) -> Values | None:
     """Solve ∇Q = 0 a symbol at a time. Of its solutions, just one may describe a model."""
     if not 0 < len(block.terms) <= MAX_TERMS:
         return None
+    factors = [term.factor for term in block.terms if term.factor is not None]
+    curved = any(f.diff(s).has(*block.symbols) for f in factors for s in block.symbols)
+    if curved and len(block.symbols) > 2:  # as with the determinant of a full covariance
+        return None
     q = block.q.xreplace(_proportional(block))
     if not all(q.diff(s).is_rational_function(*block.symbols) for s in block.symbols):
         return None

@@ -8,7 +8,7 @@ from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 from emverify.formal.models.errors import TooLargeError
 from emverify.formal.solving.roots import RealRoot, real_roots
 
-MAX_SECONDS = 20  # for one question
+MAX_SECONDS = 10  # for one question
 NEARBY = "1/1000000000000"
 
 Point = tuple[RealRoot, ...]
