@@ -15,7 +15,7 @@ from emverify.proofs.grades.tested import tested
 from emverify.proofs.kernel.terms import Term
 from emverify.proofs.theorems.e_step import L, chi, new_L
 from emverify.proofs.theorems.inside_outside_em import inside_outside_monotone
-from emverify.proofs.theorems.links import Problem, close, never_moves, problems
+from emverify.proofs.theorems.links import Problem, close, makes_no_zero, moves, problems
 from emverify.proofs.theorems.m_step import new
 
 POLYNOMIAL = "S -> S S | 'a' | 'b' | "
@@ -93,7 +93,7 @@ def _grammar_values(model: Model, step: Model, x: shapes.Sentence) -> dict[str, 
 
 
 def _has_a_step(problem: Problem) -> bool:
-    """Whether some sentence is possible, and the outside weights are finite."""
+    """Whether the outside weights are finite."""
     try:
         return bool([formal.outside(problem.model, x) for x in problem.corpus])
     except ValueError:
@@ -106,7 +106,8 @@ _GRAMMARS: list[Model] = list(map(PCFG.symbolic, [shapes.MIXED, shapes.EMPTY, sh
 @tested(
     problems([*_GRAMMARS, PCFG.symbolic(POLYNOMIAL)], [0]).map(weighted_part).filter(_has_a_step),
     scope="4 grammars with zeros, one with a unary and one with a polynomial cycle",
-    twin=never_moves,
+    twin=makes_no_zero,
+    could_fail=moves,
 )
 def inside_outside_is_proved_step(problem: Problem) -> bool:
     """`formal.inside` and `formal.outside` meet the hypotheses of `inside_outside_monotone`.

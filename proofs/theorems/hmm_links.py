@@ -18,7 +18,14 @@ from emverify.proofs.theorems.forward_backward import T, end
 from emverify.proofs.theorems.grammar_links import rule_values, table_values, weighted_part
 from emverify.proofs.theorems.hmm_grammar import emitting, moving, numbering
 from emverify.proofs.theorems.hmm_instance import baum_welch_instance
-from emverify.proofs.theorems.links import Problem, close, never_moves, next_parameters, problems
+from emverify.proofs.theorems.links import (
+    Problem,
+    close,
+    makes_no_zero,
+    moves,
+    next_parameters,
+    problems,
+)
 from emverify.proofs.theorems.paths import by_last_state
 from emverify.proofs.theorems.posteriors import gamma, gamma_is_posterior
 
@@ -60,7 +67,7 @@ def _sentence_values(problem: Problem, x: Sentence) -> dict[str, Value]:
     }
 
 
-@tested(_PROBLEMS, scope=_SCOPE, twin=never_moves)
+@tested(_PROBLEMS, scope=_SCOPE, twin=makes_no_zero, could_fail=moves)
 def baum_welch_is_proved_step(problem: Problem) -> bool:
     """Real HMMs meet the hypotheses of `baum_welch_monotone`, and the code computes its L and q′.
 
@@ -101,13 +108,18 @@ def _has_the_rules(problem: Problem, x: Sentence) -> bool:
     return all(map(Structure(values, statement.where), statement.hypotheses))
 
 
+def _has_a_choice(problem: Problem) -> bool:
+    """a sentence has several possible paths"""
+    return any(len(formal.trees(problem.model, x, limit=2)) > 1 for x in problem.corpus)
+
+
 def _outside_is_inside(problem: Problem) -> bool:
     """the outside weights are the inside weights"""
     hmm, x = problem.model, max(problem.corpus, key=len)
     return dict(formal.outside(hmm, x)) == dict(formal.inside(hmm, x))
 
 
-@tested(_PROBLEMS, scope=_SCOPE, twin=_outside_is_inside)
+@tested(_PROBLEMS, scope=_SCOPE, twin=_outside_is_inside, could_fail=_has_a_choice)
 def hmm_grammar_is_proved_grammar(problem: Problem) -> bool:
     """`HMM.H` has the rules and the weights that `baum_welch_instance` lists."""
     return all(_has_the_rules(problem, x) for x in problem.corpus if x)
@@ -134,7 +146,7 @@ def _one_path(problem: Problem) -> bool:
     return bool(formal.viterbi(hmm, x).log_probability == formal.log_likelihood(hmm, [x]))
 
 
-@tested(_PROBLEMS, scope=_SCOPE, twin=_one_path)
+@tested(_PROBLEMS, scope=_SCOPE, twin=_one_path, could_fail=_has_a_choice)
 def hmm_paths_are_proved_paths(problem: Problem) -> bool:
     """`formal` gives the theorems' sum over paths, their γ, and a path of Viterbi's maximum."""
     return all(_decodes(problem, x) for x in problem.corpus if x)

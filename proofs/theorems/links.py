@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from emverify import formal
@@ -18,6 +19,8 @@ from emverify.proofs.theorems.e_step import L
 from emverify.proofs.theorems.em import em_monotone, em_monotone_with_prior
 from emverify.proofs.theorems.m_step import new
 from emverify.proofs.theorems.trees import bigram_maximum_likelihood
+
+_SMALL = st.sampled_from([1, 2, 3, 0])
 
 
 class Problem(NamedTuple):
@@ -38,16 +41,25 @@ class Problem(NamedTuple):
 
 @st.composite
 def problems(draw: st.DrawFn, models: list[Model], priors: list[int]) -> Problem:
-    """Small weights, so that zeros and starved rows are common. Impossible sentences weigh 0."""
-    model, values = draw(st.sampled_from(models)), []
-    for size in model.q.events.sizes.tolist():
-        row = draw(st.lists(st.integers(0, 3), min_size=size, max_size=size).filter(any))
+    """Small weights, so that zeros and starved rows are common.
+
+    Impossible sentences weigh 0, and some sentence is possible.
+    """
+    shape, values = draw(st.sampled_from(models)), []
+    for size in shape.q.events.sizes.tolist():
+        row = draw(st.lists(_SMALL, min_size=size, max_size=size).filter(any))
         values += [Fraction(k, sum(row)) for k in row]
-    model = model.with_values(objects(values))
-    xs = draw(st.lists(st.sampled_from(shapes.sentences("ab", 3)), min_size=1, max_size=4))
+    model = shape.with_values(objects(values))
+    xs = draw(st.lists(st.sampled_from(shape.prepared(_language)), min_size=1, max_size=4))
     corpus = {x: draw(st.integers(1, 3)) * (formal.likelihood(model, x) != 0) for x in xs}
+    assume(any(corpus.values()))
     fixed = draw(st.lists(st.sampled_from(list(model.q.events.rows)), max_size=1))
     return Problem(model, corpus, fixed, draw(st.sampled_from(priors)))
+
+
+def _language(shape: Model) -> list[shapes.Sentence]:
+    """The sentences of up to 3 words that have a tree, the longest first."""
+    return [x for x in reversed(shapes.sentences("ab", 3)) if shape.H(x).trimmed()]
 
 
 def close(ball: Any, exact: Any) -> bool:
@@ -58,9 +70,15 @@ def next_parameters(structure: Structure, model: Model) -> dict[Any, Fraction]:
     return {event: Fraction(str(structure.cell(new, k))) for k, event in enumerate(model.q)}
 
 
-def never_moves(problem: Problem) -> bool:
-    """the EM step changes nothing"""
-    return problem.step() == problem.model
+def moves(problem: Problem) -> bool:
+    """the step changes the model"""
+    return problem.step() != problem.model
+
+
+def makes_no_zero(problem: Problem) -> bool:
+    """the EM step keeps every positive parameter positive"""
+    step = problem.step().q
+    return all(step[event] != 0 for event, p in problem.model.q.items() if p != 0)
 
 
 _FINITE: list[Model] = [HMM.symbolic(2, ["a", "b"], end=end) for end in (True, False)]
@@ -70,7 +88,8 @@ _FINITE += map(PCFG.symbolic, [shapes.BINARY, shapes.MIXED, shapes.EMPTY])
 @tested(
     problems(_FINITE, [0, 0, 1]),
     scope="2-state HMMs and 3 grammars, with zeros",
-    twin=never_moves,
+    twin=makes_no_zero,
+    could_fail=moves,
 )
 def em_step_with_zeros(problem: Problem) -> bool:
     """Real models meet the hypotheses of `em_monotone`, and the code computes its L and its q′."""
@@ -87,8 +106,24 @@ def em_step_with_zeros(problem: Problem) -> bool:
 _CYCLIC: list[Model] = list(map(PCFG.symbolic, [shapes.CYCLIC, "S -> A S | 'a'\nA -> 'b' | "]))
 
 
+def _moves_on_a_cycle(problem: Problem) -> bool:
+    """a sentence has infinitely many trees and the step changes the model"""
+    model = problem.model
+    grammars = (model.H(x).trimmed(lambda event: model.q[event] != 0) for x in problem.corpus)
+    return any(grammar.is_cyclic for grammar in grammars) and moves(problem)
+
+
+def _no_sentence_loses(problem: Problem) -> bool:
+    """the EM step lowers the likelihood of no sentence"""
+    old, step = problem.model, problem.step()
+    return all(formal.likelihood(old, x) <= formal.likelihood(step, x) for x in problem.corpus)
+
+
 @tested(
-    problems(_CYCLIC, [0]), scope="a unary cycle, and a cycle by an empty rule", twin=never_moves
+    problems(_CYCLIC, [0]),
+    scope="a unary cycle, and a cycle by an empty rule",
+    twin=_no_sentence_loses,
+    could_fail=_moves_on_a_cycle,
 )
 def em_monotone_cyclic(problem: Problem) -> bool:
     """With infinitely many trees too, the EM step never lowers the exact likelihood."""
@@ -107,10 +142,16 @@ def _uniform_rows(corpus: dict[Any, int]) -> bool:
     return set(Bigram.from_corpus(corpus).q.values()) <= {1, Fraction(1, 2)}
 
 
+def _has_a_choice(corpus: dict[Any, int]) -> bool:
+    """a word has several successors"""
+    return bool(Bigram.from_corpus(corpus).q.events.sizes.max() > 1)
+
+
 @tested(
     st.dictionaries(_WORDS, st.integers(1, 3), min_size=1, max_size=3),
     scope="weighted corpora of up to 3 sentences",
     twin=_uniform_rows,
+    could_fail=_has_a_choice,
 )
 def bigram_estimate(corpus: dict[Any, int]) -> bool:
     """`Bigram.from_corpus` gives the q′ of `bigram_maximum_likelihood`."""
@@ -127,13 +168,21 @@ def _always_finite(probs: list[list[Fraction]]) -> bool:
     return bool(formal.perplexity_of(probs).is_finite)
 
 
-_PROBS = st.lists(st.fractions(0, 1, max_denominator=6), min_size=1, max_size=3)
+def _means_differ(probs: list[list[Fraction]]) -> bool:
+    """the probabilities differ and none is 0"""
+    values = {p for sentence in probs for p in sentence}
+    return len(values) > 1 and 0 not in values
+
+
+_TWELFTHS = st.sampled_from([Fraction(k, 12) for k in (*range(1, 13), 0)])
+_PROBS = st.lists(_TWELFTHS, min_size=1, max_size=3)
 
 
 @tested(
     st.lists(_PROBS, min_size=1, max_size=3),
     scope="up to 9 tokens, with zeros",
     twin=_always_finite,
+    could_fail=_means_differ,
 )
 def perplexity_definition(probs: list[list[Fraction]]) -> bool:
     """`formal.perplexity_of` is 1/G, to 12 digits, for the G of the theorems on perplexity."""
@@ -152,8 +201,14 @@ def _no_penalty(case: Any) -> bool:
     return bool(_score(case).brevity_penalty == 1)
 
 
+def _is_partial(case: Any) -> bool:
+    """the score is neither 0 nor 1"""
+    return _score(case).score not in (0, 1)
+
+
+_LINES = st.sampled_from(shapes.sentences("ab", 4)[::-1]) | _WORDS
 _PAIRS = st.lists(
-    st.tuples(_WORDS, st.lists(_WORDS, min_size=1, max_size=3)), min_size=1, max_size=3
+    st.tuples(_LINES, st.lists(_LINES, min_size=1, max_size=3)), min_size=1, max_size=3
 )
 _WEIGHTS = [[1], [Fraction(1, 2)] * 2, [1, 0], [0, 1], [Fraction(k, 6) for k in (1, 2, 3)]]
 
@@ -162,6 +217,7 @@ _WEIGHTS = [[1], [Fraction(1, 2)] * 2, [1, 0], [0, 1], [Fraction(k, 6) for k in 
     st.tuples(_PAIRS, st.sampled_from(_WEIGHTS)),
     scope="up to 3 sentences and 3 orders",
     twin=_no_penalty,
+    could_fail=_is_partial,
 )
 def bleu_definition(case: Any) -> bool:
     """`formal`'s precisions and BLEU are, to 12 digits, the MP, P and BLEU of the theorems."""

@@ -44,7 +44,7 @@ def _rows(
 
 
 _WEIGHTS = st.sampled_from([[Fraction(k, 4), Fraction(4 - k, 4)] for k in (1, 2, 3)])
-_SOME_WEIGHTS = st.one_of(_WEIGHTS, st.just([Fraction(0), Fraction(1)]))
+_SOME_WEIGHTS = st.sampled_from([[Fraction(k, 4), Fraction(4 - k, 4)] for k in (1, 2, 3, 0)])
 _SPREAD_OUT = _rows(st.integers(-2, 2), 0, 1).map(lambda more: [[0, 0], [1, 2], [2, -1], *more])
 
 
@@ -103,7 +103,18 @@ def _weights_stay(case: MixtureCase) -> bool:
     return all(map(close, formal.em_step(case.model, case.points).weights, case.model.weights))
 
 
-@tested(_CASES, scope="2 components of 4 families in 2 dimensions, with zeros", twin=_weights_stay)
+def _is_mixed(case: MixtureCase) -> bool:
+    """the components differ and both have weight"""
+    first, second = case.model.components
+    return all(case.model.weights) and first != second
+
+
+@tested(
+    _CASES,
+    scope="2 components of 4 families in 2 dimensions, with zeros",
+    twin=_weights_stay,
+    could_fail=_is_mixed,
+)
 def mixture_step_is_proved_step(case: MixtureCase) -> bool:
     """Real mixtures meet the hypotheses of their theorems, and the code computes L and the step.
 

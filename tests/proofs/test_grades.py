@@ -162,6 +162,22 @@ def test_proved(changes, error):
     assert bool(error) == bool(error_of(theorem))
 
 
+@pytest.mark.parametrize(
+    ("cases", "could_fail", "error"),
+    [
+        (st.integers(0, 1000), lambda k: k % 2, ""),
+        (st.integers(0, 1000), lambda k: k < 0, "only 0 cases could have failed"),
+        (st.integers(0, 1000).map(lambda k: k % 9), None, "only 9 cases"),
+        (st.integers(-1000, 1000), lambda k: k > 0, "false for -1"),
+    ],
+)
+def test_only_different_cases_that_could_fail_are_counted(cases, could_fail, error):
+    grade = tested.tested(cases, scope="integers", twin=lambda k: k < 5, could_fail=could_fail)
+    found = error_of(grade(lambda k: k >= 0))
+    assert error in found
+    assert bool(error) == bool(found)
+
+
 def test_a_kernel_that_accepts_anything_is_noticed(monkeypatch):
     monkeypatch.setattr("emverify.proofs.kernel.smt.Obligation.answer", lambda _: "unsat")
     assert "accepted the false twin" in error_of(proofs.proved(**SOUND)(lambda proof: ()))
