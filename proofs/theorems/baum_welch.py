@@ -23,7 +23,7 @@ from emverify.proofs.notation import (
 )
 from emverify.proofs.tactics import Hint, Proof
 from emverify.proofs.theorems.e_step import chi, new_prob, possible, prob
-from emverify.proofs.theorems.forward_backward import Passes
+from emverify.proofs.theorems.forward_backward import WeightedChain
 from emverify.proofs.theorems.hmm_bound import model_signs, transitions
 from emverify.proofs.theorems.hmm_decoding import baum_welch_bound
 from emverify.proofs.theorems.hmm_equations import hmm_of
@@ -52,7 +52,7 @@ def _says(x: Term) -> Pairs:
     return lambda t, j: says(j, word(x, t))
 
 
-def _hmm(x: Term, q: Table = q, beta: Symbol = beta) -> Passes:
+def _hmm(x: Term, q: Table = q, beta: Symbol = beta) -> WeightedChain:
     return hmm_of(q, partial(alpha, x), partial(beta, x), T(x), _says(x))
 
 

@@ -21,7 +21,7 @@ start, end, scale = functions("start end scale")
 trans, emit, alpha, beta, scaled = functions("trans emit α β a", 2)
 
 
-class Passes(NamedTuple):
+class WeightedChain(NamedTuple):
     """The weights of an HMM on one sentence, with its forward and backward weights."""
 
     T: Term
@@ -103,7 +103,7 @@ class Passes(NamedTuple):
         return self.first(path(FIRST)) * Product(t, partial(self.factor, path))
 
 
-passes = Passes(T, start, trans, emit, end, alpha, beta)
+passes = WeightedChain(T, start, trans, emit, end, alpha, beta)
 rescaled = passes._replace(alpha=scaled)
 forward, backward = passes.forward(), passes.backward()
 by_forward, by_backward = passes.by_forward(), passes.by_backward()

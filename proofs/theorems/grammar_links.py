@@ -1,4 +1,4 @@
-"""The code against the definitions of the theorems on inside-outside."""
+"""The code against the definitions of the theorems on inside-outside and the lower bound."""
 
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
@@ -7,15 +7,17 @@ import sympy
 from flint import arb
 
 from emverify import formal
-from emverify.formal.models import PCFG, Model, TreeGrammar
+from emverify.formal.models import HMM, PCFG, Model, TreeGrammar
+from emverify.formal.models.table import objects
 from emverify.proofs import shapes
 from emverify.proofs.bridge import em_values
 from emverify.proofs.evaluate import Structure, Value
 from emverify.proofs.grades.tested import tested
 from emverify.proofs.kernel.terms import Term
-from emverify.proofs.theorems.e_step import L, chi, new_L
+from emverify.proofs.theorems.e_step import L, afterwards, chi, expectation, new_L
 from emverify.proofs.theorems.inside_outside_em import inside_outside_monotone
 from emverify.proofs.theorems.links import Problem, close, makes_no_zero, moves, problems
+from emverify.proofs.theorems.lower_bound import H, lower_bound, new_Q
 from emverify.proofs.theorems.m_step import new
 
 POLYNOMIAL = "S -> S S | 'a' | 'b' | "
@@ -133,4 +135,46 @@ def inside_outside_is_proved_step(problem: Problem) -> bool:
             )
             for e, event in enumerate(model.q)
         )
+    )
+
+
+def _toward_uniform(model: Model) -> Model:
+    """The model moved halfway to uniform rows, so that everything is possible."""
+    sizes = (size for size in model.q.events.sizes.tolist() for _ in range(size))
+    moved = ((q + Fraction(1, size)) / 2 for q, size in zip(model.q.exact, sizes, strict=True))
+    return model.with_values(objects(moved))
+
+
+def _bound_is_tight(problem: Problem) -> bool:
+    """the lower bound is the log-likelihood everywhere"""
+    other = _toward_uniform(problem.model)
+    bound = formal.lower_bound(problem.model, other, problem.corpus)
+    return close(bound, formal.log_likelihood(other, problem.corpus))
+
+
+def _hides_something(problem: Problem) -> bool:
+    """Whether some sentence has two possible trees, so that the entropy is not 0."""
+    trees = (formal.trees(problem.model, x) for x in problem.corpus)
+    return any(sum(weight != 0 for _, weight in found) > 1 for found in trees)
+
+
+_ACYCLIC: list[Model] = [HMM.symbolic(2, ["a", "b"]), PCFG.symbolic(shapes.BINARY)]
+
+
+@tested(
+    problems(_ACYCLIC, [0]).map(weighted_part).filter(lambda problem: any(problem.corpus)),
+    scope="a 2-state HMM and a grammar, with zeros",
+    twin=_bound_is_tight,
+    could_fail=_hides_something,
+)
+def lower_bound_is_proved_bound(problem: Problem) -> bool:
+    """`formal.q_function` and `formal.lower_bound` are the Q′ and Q′ + H of `lower_bound`."""
+    old, other, corpus = problem.model, _toward_uniform(problem.model), problem.corpus
+    values = em_values(old, corpus, Fraction) | {"q′": list(other.q.exact)}
+    formulas = lower_bound.formulas
+    structure = Structure(values, [expectation[0], afterwards[0], *formulas.where])
+    return (
+        meets(structure, formulas.hypotheses)
+        and close(structure(new_Q), formal.q_function(old, other, corpus))
+        and close(structure(new_Q + H), formal.lower_bound(old, other, corpus))
     )

@@ -8,8 +8,8 @@ from emverify.proofs.notation import All, And, Eq, If, functions, reals
 from emverify.proofs.tactics import Hint, Proof, Step
 from emverify.proofs.theorems.forward_backward import (
     FIRST,
-    Passes,
     T,
+    WeightedChain,
     alpha,
     backward_nonnegative,
     forward_nonnegative,
@@ -108,7 +108,7 @@ def hmm_grammar_acyclic(p: Proof) -> Hint:
     return p.use(every_hmm_state, sound(root, started), moves, emitted, A=_sound)
 
 
-def model_signs(p: Proof, model: Passes, says: Pairs = says) -> Hint:
+def model_signs(p: Proof, model: WeightedChain, says: Pairs = says) -> Hint:
     """The model's weights are non-negative, since they are probabilities of events."""
     with p.each(n) as i:
         ends = p.have(And(model.start(i) >= 0, model.end(i) >= 0), first(i), stop(i))

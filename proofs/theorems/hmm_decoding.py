@@ -9,7 +9,7 @@ from emverify.proofs.grades.proved import Twin, proved
 from emverify.proofs.kernel.terms import Operand, Term, term
 from emverify.proofs.notation import And, Eq, If
 from emverify.proofs.tactics import Hint, Proof
-from emverify.proofs.theorems.forward_backward import FIRST, Passes, T, n
+from emverify.proofs.theorems.forward_backward import FIRST, T, WeightedChain, n
 from emverify.proofs.theorems.grammars import q_nonnegative
 from emverify.proofs.theorems.hmm_bound import (
     events,
@@ -89,7 +89,7 @@ def _event(s: Term, r: Term) -> Term:
     return _by_kind(s, first(r), says, lambda t, i: If(t < T, move(i, r), stop(i)))
 
 
-def _inside(model: Passes) -> Table:
+def _inside(model: WeightedChain) -> Table:
     return lambda s: _by_kind(s, model.by_backward(), model.emit, model.beta)
 
 

@@ -9,7 +9,7 @@ from emverify.proofs.grades.proved import Twin, proved
 from emverify.proofs.kernel.terms import Term, body_at
 from emverify.proofs.notation import All, And, Eq, Sum
 from emverify.proofs.tactics import Hint, Proof, Step
-from emverify.proofs.theorems.forward_backward import FIRST, Passes, T, alpha, beta, n
+from emverify.proofs.theorems.forward_backward import FIRST, T, WeightedChain, alpha, beta, n
 from emverify.proofs.theorems.grammars import S, WeightedGrammar, root
 from emverify.proofs.theorems.hmm_grammar import (
     H,
@@ -46,9 +46,9 @@ from emverify.proofs.theorems.numbering import downwards
 from emverify.proofs.theorems.sums import sum_associative
 
 
-def hmm_of(q: Table, alpha: Pairs, beta: Pairs, T: Term = T, says: Pairs = says) -> Passes:
+def hmm_of(q: Table, alpha: Pairs, beta: Pairs, T: Term = T, says: Pairs = says) -> WeightedChain:
     """The HMM whose events have the probabilities q."""
-    return Passes(
+    return WeightedChain(
         T,
         start=lambda j: q(first(j)),
         trans=lambda i, j: q(move(i, j)),
@@ -59,7 +59,9 @@ def hmm_of(q: Table, alpha: Pairs, beta: Pairs, T: Term = T, says: Pairs = says)
     )
 
 
-def inside_values(hmm: Passes, H: WeightedGrammar, emitting: Pairs, moving: Pairs) -> list[Term]:
+def inside_values(
+    hmm: WeightedChain, H: WeightedGrammar, emitting: Pairs, moving: Pairs
+) -> list[Term]:
     def cell(t: Term, j: Term) -> Term:
         return And(
             Eq(H.beta(emitting(t, j)), hmm.emit(t, j)), Eq(H.beta(moving(t, j)), hmm.beta(t, j))
@@ -68,7 +70,9 @@ def inside_values(hmm: Passes, H: WeightedGrammar, emitting: Pairs, moving: Pair
     return [Eq(H.beta(H.root), hmm.by_backward()), each_cell(cell)]
 
 
-def outside_values(hmm: Passes, H: WeightedGrammar, emitting: Pairs, moving: Pairs) -> list[Term]:
+def outside_values(
+    hmm: WeightedChain, H: WeightedGrammar, emitting: Pairs, moving: Pairs
+) -> list[Term]:
     def entered(t: Term, j: Term, weight: Term) -> Term:
         return Eq(H.alpha(emitting(t, j)), weight * hmm.beta(t, j))
 

@@ -1,5 +1,7 @@
-"""Perplexity of N > 0 token probabilities. One zero among them makes it ∞, which is no real number,
-so the theorems speak of its reciprocal G, which is then 0.
+"""Perplexity.
+
+There are N > 0 token probabilities. One zero among them makes it ∞, which is no real number, so the
+theorems speak of its reciprocal G, which is then 0.
 """
 
 from emverify.proofs.grades.proved import Twin, exp_positive, ln_bound, ln_exp, proved

@@ -7,8 +7,8 @@ from emverify.proofs.kernel.terms import Term, term
 from emverify.proofs.notation import And, Eq, If, Implies, Sum, functions, reals, size
 from emverify.proofs.tactics import Hint, Proof, Step
 from emverify.proofs.theorems.forward_backward import (
-    Passes,
     T,
+    WeightedChain,
     alpha,
     backward,
     beta,
@@ -44,7 +44,7 @@ f, gamma = functions("f γ", 2)
 (likelihood,) = reals("p")
 
 
-def posteriors(hmm: Passes, whole: Term, gamma: Pairs, xi: Triples) -> list[Term]:
+def posteriors(hmm: WeightedChain, whole: Term, gamma: Pairs, xi: Triples) -> list[Term]:
     """The equations that define γ and ξ, for a sentence of the probability `whole`."""
     return [
         hmm.each_cell(lambda t, i: Eq(gamma(t, i), hmm.visit(t, i) / whole)),

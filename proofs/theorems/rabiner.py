@@ -13,8 +13,8 @@ from emverify.proofs.notation import All, And, Eq, Implies, Product, Sum, functi
 from emverify.proofs.tactics import Hint, Proof, Step
 from emverify.proofs.theorems.forward_backward import (
     FIRST,
-    Passes,
     T,
+    WeightedChain,
     alpha,
     backward,
     beta,
@@ -39,7 +39,7 @@ from emverify.proofs.theorems.posteriors import gamma, likelihood, posteriors, x
 class Scaled(NamedTuple):
     """An HMM with scaled weights in place of α and β."""
 
-    hmm: Passes
+    hmm: WeightedChain
     scale: Table
     Z: Term
 
