@@ -12,6 +12,7 @@ from .checker import Report as Report
 from .checker import check as check
 from .checker import parametrize_with_checks as parametrize_with_checks
 from .files.corpus import read_corpus as read_corpus
+from .files.data import read_data as read_data
 from .files.models import load as load
 from .files.models import save as save
 from .formal.models import HMM as HMM

@@ -15,11 +15,19 @@ from emverify.formal.models import (
     PCFG,
     Bigram,
     Corpus,
+    Mixture,
     Model,
     Rule,
     TreeGrammar,
     Word,
 )
+from emverify.point_strategies import bernoullis as bernoullis
+from emverify.point_strategies import emitting_hmms as emitting_hmms
+from emverify.point_strategies import gaussians as gaussians
+from emverify.point_strategies import mixtures as mixtures
+from emverify.point_strategies import points as points
+from emverify.point_strategies import poissons as poissons
+from emverify.point_strategies import samples, sequences
 
 WORDS = ("a", "b", "#", "S")  # the last two look like the boundary and a nonterminal
 NONTERMINALS = ("S", "A", "B")
@@ -89,13 +97,17 @@ def pcfgs(draw: st.DrawFn, *, general: bool = True, polynomial: bool = False) ->
 
 
 def models() -> st.SearchStrategy[Model]:
-    """Models of every built-in kind."""
+    """Models of every built-in kind whose rows are tables."""
     return st.one_of(hmms(), pcfgs(), pcfgs(general=False), bigrams())
 
 
 @st.composite
 def sentences(draw: st.DrawFn, model: Model, *, max_choices: int = 4) -> Any:
     """Observations of positive probability: free choices in K, and then the shortest way out."""
+    if isinstance(model, Mixture):
+        return draw(points(model))
+    if isinstance(model, HMM) and model.distributions:
+        return draw(sequences(model, max_length=max(max_choices, 1)))
     grammar = model.K.trimmed(lambda event: model.q[event] != 0)
     exits, choices = _exits(grammar), draw(st.integers(0, max_choices))
     rules, pending = [], [grammar.start]
@@ -125,6 +137,8 @@ def _exits(grammar: TreeGrammar) -> dict[Any, list[Rule]]:
 
 def corpora(model: Model, *, max_choices: int = 4) -> st.SearchStrategy[Corpus]:
     """One to three possible sentences: a list, in which they may repeat, or with weights."""
+    if isinstance(model, Mixture | HMM) and model.distributions:
+        return samples(model, max_length=max(max_choices, 1))
     xs = sentences(model, max_choices=max_choices)
     weights = st.sampled_from([1, 2, 3, Fraction(1, 2)])
     listed, weighted = (
@@ -144,5 +158,9 @@ def step_options(model: Model) -> st.SearchStrategy[dict[str, Any]]:
     """The keywords `fixed` and `prior` of `em_step`."""
     counts = st.sampled_from([1, 0, 2, Fraction(1, 2)])
     prior = counts | st.dictionaries(st.sampled_from(list(model.q)), counts, max_size=3)
-    fixed = st.lists(st.sampled_from(list(model.q.events.rows)), unique=True, max_size=2)
+    fixed = st.lists(
+        st.sampled_from([*model.q.events.rows, *model.slots, *model.distributions]),
+        unique=True,
+        max_size=2,
+    )
     return st.fixed_dictionaries({}, optional={"fixed": fixed, "prior": prior})

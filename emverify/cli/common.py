@@ -11,7 +11,8 @@ Encoding = Annotated[str, typer.Option(help="The encoding of the text files.")]
 Format = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="The corpus's format: text, conllu or fasta. [default: by extension]"
+        metavar="NAME",
+        help="The corpus's format: text, conllu, fasta, csv or npy. [default: by extension]",
     ),
 ]
 

@@ -12,8 +12,8 @@ Fixed = Annotated[
     list[str] | None,
     typer.Option(
         metavar="PART",
-        help="Rows that are not trained: an HMM's start, trans or emit, a grammar's nonterminal"
-        " or a bigram model's word. Repeat it for more.",
+        help="Rows that are not trained: an HMM's start, trans or emit, a mixture's weights,"
+        " means or covs, a grammar's nonterminal or a bigram model's word. Repeat it for more.",
     ),
 ]
 Prior = Annotated[

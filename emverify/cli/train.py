@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emverify.cli import run_options
+from emverify.cli import run_options, train_data
 from emverify.cli.common import Encoding, Format, Json, print_json
+from emverify.cli.interruptible import train_and_save
 from emverify.cli.run_options import Fixed, Plot, Prior
 
 if TYPE_CHECKING:
@@ -24,9 +22,11 @@ INTERRUPTED = 130
 
 
 def train(
-    corpus: Annotated[Path, typer.Argument(help="Text, CoNLL-U or FASTA; - is standard input.")],
+    corpus: Annotated[
+        Path, typer.Argument(help="Text, CoNLL-U, FASTA, .csv or .npy; - is standard input.")
+    ],
     states: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Start from a random HMM of N states.")
+        int | None, typer.Option(min=1, metavar="N", help="Start from a new HMM of N states.")
     ] = None,
     model: Annotated[
         Path | None,
@@ -50,6 +50,14 @@ def train(
     open_ended: Annotated[
         bool, typer.Option("--open-ended", help="Give the new HMM no end state.")
     ] = False,
+    components: train_data.Components = None,
+    emission: train_data.EmissionOption = None,
+    covariance: train_data.Covariance = None,
+    reg_covar: train_data.RegCovar = 0,
+    min_covar: train_data.MinCovar = 0,
+    columns: train_data.Columns = None,
+    by: train_data.By = None,
+    decimal: train_data.Decimal = None,
     fixed: Fixed = None,
     prior: Prior = None,
     plot: Plot = None,
@@ -57,11 +65,20 @@ def train(
     encoding: Encoding = "utf-8",
     json: Json = False,
 ) -> None:
-    """Train an HMM, a PCFG or a bigram model by EM."""
+    """Train an HMM, a mixture, a PCFG or a bigram model by EM."""
     from emverify import load, read_corpus
 
-    if (states is not None) + (model is not None) + bigram != 1:
-        raise ValueError("give exactly one of --states N, --model FILE and --bigram")
+    options = train_data.DataOptions(
+        components, emission, covariance, reg_covar, min_covar, columns, by, decimal
+    )
+    if bool(states or components) + (model is not None) + bigram != 1:
+        raise ValueError(
+            "give exactly one of --states N, --components K, --model FILE and --bigram"
+        )
+    if not (states or components):
+        options.refuse(
+            ("emission", "covariance"), "shapes a new model: add --states or --components"
+        )
     if open_ended and states is None:
         raise ValueError("--open-ended shapes a new HMM, so it needs --states")
     if str(corpus) == str(model) == "-":
@@ -70,17 +87,24 @@ def train(
     run_options.check_plot(plot, corpus, model, out)
     counts = run_options.read_prior(prior)
     start = None if model is None else load(model, encoding=encoding)
-    sentences = read_corpus(corpus, start, encoding, format=format)
-    sizes = _sizes(sentences)
+    if numbers := bool(components or emission or (start and start.distributions)):
+        start, sentences, sizes = train_data.prepare(
+            corpus, start, states, options, seed=seed, encoding=encoding, format=format
+        )
+    else:
+        options.refuse(options._fields, "is for tables of numbers: add --components or --emission")
+        sentences = read_corpus(corpus, start, encoding, format=format)
+        sizes = _sizes(sentences)
     if not json:
-        _announce(sizes)
-    if out is not None and states is not None:
-        _check_room(states * (states + sizes["word_types"]))  # before they fill the memory
+        with suppress(OSError):  # a closed pipe must not cost the model
+            print((train_data.announcement if numbers else _announcement)(sizes), flush=True)
     if start is None:
+        if out is not None and states is not None:
+            _check_room(states * (states + sizes["word_types"]))  # before they fill the memory
         start = _new(sentences, states, seed, not open_ended, counts)
     if out is not None:
         _check_room(len(start.q))
-    run, interrupted = _run(
+    run, interrupted = train_and_save(
         start,
         sentences,
         out,
@@ -88,6 +112,8 @@ def train(
         tolerance=TOLERANCE if tolerance is None and steps is None else tolerance,
         fixed=fixed,
         prior=counts,
+        reg_covar=reg_covar,
+        min_covar=min_covar,
         restarts=restarts,
         seed=seed,
     )
@@ -142,65 +168,13 @@ def _sizes(corpus: Corpus) -> dict[str, int]:
     return {"sentences": len(corpus), "words": len(ids), "word_types": len(words)}
 
 
-def _announce(sizes: dict[str, int]) -> None:
-    """Say what was read while there is time to stop. A closed pipe must not cost the model."""
+def _announcement(sizes: dict[str, int]) -> str:
+    """What was read, which is said while there is time to stop."""
     counted = (
         f"{count:,} {name.replace('_', ' ').removesuffix('s' if count == 1 else '')}"
         for name, count in sizes.items()
     )
-    with suppress(OSError):
-        print("Read {}, {} and {}.".format(*counted), flush=True)
-
-
-def _run(
-    start: Model, sentences: Corpus, out: Path | None, **options: Any
-) -> tuple[Run[Model], bool]:
-    """The run up to its last complete step, which is saved however the training ends."""
-    from emverify import numeric, save
-
-    latest: Run[Model] | None = None
-    training, stopped = True, False
-
-    def keep(run: Run[Model]) -> None:
-        nonlocal latest
-        latest = run
-        if stopped:  # a callback from compiled code has swallowed the exception
-            raise KeyboardInterrupt
-
-    def stop(*_: object) -> None:
-        """A closing terminal signals twice, and the second must not break off the saving."""
-        nonlocal stopped
-        if training and not stopped:
-            stopped = True
-            raise KeyboardInterrupt
-
-    with _on_signals(stop):
-        try:
-            numeric.train(start, sentences, on_step=keep, **options)
-        except BaseException:
-            if not stopped:  # otherwise any type will do: compiled code wraps the interrupt
-                raise
-        finally:
-            training = False
-            if latest is not None and out is not None:
-                save(latest.model, out)
-    if latest is None:
-        print("interrupted before the first step; nothing was written", file=sys.stderr)
-        raise KeyboardInterrupt
-    return latest, stopped
-
-
-@contextmanager
-def _on_signals(handler: Callable[..., None]) -> Iterator[None]:
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, old in before.items():
-            signal.signal(number, old)
+    return "Read {}, {} and {}.".format(*counted)
 
 
 def _facts(run: Run[Model], out: Path | None, interrupted: bool) -> dict[str, Any]:
@@ -213,6 +187,7 @@ def _facts(run: Run[Model], out: Path | None, interrupted: bool) -> dict[str, An
         "interrupted": interrupted,
         "restart": run.restart,
         "slow_steps": run.slow_steps,
+        "collapsed": run.collapsed,
         "out": out and str(out),
     }
 
@@ -227,5 +202,9 @@ def _summary(run: Run[Model], out: Path | None, interrupted: bool) -> str:
     restart = f" of restart {run.restart}" if run.restart else ""
     slow = f"{run.slow_steps} E-steps left" if run.slow_steps else "all on"
     lines.append(f"{ending} after step {run.steps}{restart}; {slow} the fast path.")
+    if run.collapsed:
+        lines.append(f"Starts that collapsed, and were dropped: {run.collapsed}.")
+    if run.model.distributions:
+        lines += ["", repr(run.model), ""]
     lines.append(f"Saved {out}." if out else "The model was not saved: use --out FILE.")
     return "\n".join(lines)

@@ -88,9 +88,9 @@ FORMATS = {
         r">.*\n+[A-Za-z*-]+ *(\n|$)",
         ignores_case=True,
     ),
-    "csv": FileFormat("a CSV table", ".csv"),
-    "tsv": FileFormat("a TSV table", ".tsv"),
-    "npy": FileFormat("a NumPy array", ".npy"),
+    "csv": FileFormat("a CSV table, which train reads with --components or --emission", ".csv"),
+    "tsv": FileFormat("a TSV table, which train reads with --components or --emission", ".tsv"),
+    "npy": FileFormat("a NumPy array, which train reads with --components or --emission", ".npy"),
     "spreadsheet": FileFormat("a spreadsheet", ".xlsx .xls .ods"),
     "frame": FileFormat("a stored data frame", ".parquet .feather .arrow .rds"),
     "json": FileFormat(

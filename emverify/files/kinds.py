@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
+from emverify.files.distributions import Saved, read_distribution, write_distribution
 from emverify.files.entries import read_label, read_values, write_label, write_labels, write_values
-from emverify.formal.models import HMM, PCFG, Bigram, Model, ModelError, Word
+from emverify.formal.models import HMM, PCFG, Bigram, Mixture, Model, ModelError, Word
 from emverify.formal.models.labels import show
 from emverify.formal.models.rows import read_array
 from emverify.formal.models.table import Array
@@ -34,39 +35,71 @@ class Fields(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class HMMFields(Fields, kw_only=True):
-    """The arguments of `HMM.from_arrays`."""
+    """The arguments of `HMM.from_arrays`. It has `words` and `emit`, or else `emissions`."""
 
     states: Entries
-    words: Entries
+    words: Entries | UnsetType = UNSET
     start: Entries
     trans: list[Entries]
     end: Entries | UnsetType = UNSET
     empty: float | str | dict[str, Any] | UnsetType = UNSET
-    emit: list[Entries]
+    emit: list[Entries] | UnsetType = UNSET
+    emissions: list[Saved] | UnsetType = UNSET
+    tied: bool | UnsetType = UNSET
 
     @classmethod
     def of(cls, model: HMM) -> Self:
         start, trans, emit, end, empty = model.split(model.q.given)
         return cls(
             states=list(map(write_label, model.states)),
-            words=write_labels(model.words),
+            words=write_labels(model.words) if model.words else UNSET,
             start=write_values(start),
             trans=list(map(write_values, trans)),
             end=UNSET if end is None else write_values(end),
             empty=write_values(empty)[0] if len(empty) else UNSET,
-            emit=list(map(write_values, emit)),
+            emit=list(map(write_values, emit)) if model.words else UNSET,
+            emissions=list(map(write_distribution, model.emissions)) or UNSET,
+            tied=model.tied or UNSET,
         )
 
     def model(self) -> HMM:
+        emit: Any
+        if self.emissions is not UNSET and self.emit is self.words is UNSET:
+            emit, words = list(map(read_distribution, self.emissions)), None
+        elif self.emissions is UNSET and self.emit is not UNSET and self.words is not UNSET:
+            emit, words = (
+                _matrix("emit", self.emit, len(self.words)),
+                list(map(read_label, self.words)),
+            )
+        else:
+            raise ModelError("an hmm needs both of the fields `words` and `emit`, or `emissions`")
         return HMM.from_arrays(
             read_values(self.start),
             _matrix("trans", self.trans, len(self.states)),
-            _matrix("emit", self.emit, len(self.words)),
+            emit,
             None if self.end is UNSET else read_values(self.end),
             None if self.empty is UNSET else read_values([self.empty])[0],
             states=list(map(read_label, self.states)),
-            words=list(map(read_label, self.words)),
+            words=words,
+            tied=self.tied is True,
         )
+
+
+class MixtureFields(Fields):
+    """The arguments of `Mixture`."""
+
+    weights: Entries
+    components: list[Saved]
+    tied: bool = False
+
+    @classmethod
+    def of(cls, model: Mixture) -> Self:
+        components = list(map(write_distribution, model.components))
+        return cls(write_values(model.q.given), components, model.tied)
+
+    def model(self) -> Mixture:
+        components = list(map(read_distribution, self.components))
+        return Mixture(read_values(self.weights), components, self.tied)
 
 
 class BigramFields(Fields):
@@ -112,6 +145,7 @@ KINDS: dict[str, tuple[type[Model], type[Fields]]] = {
     "hmm": (HMM, HMMFields),
     "bigram": (Bigram, BigramFields),
     "pcfg": (PCFG, PCFGFields),
+    "mixture": (Mixture, MixtureFields),
 }
 
 

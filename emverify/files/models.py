@@ -14,19 +14,26 @@ from emverify.formal.models.labels import shorten
 
 FORMAT, VERSION = "emverify", 1
 MAX_FLOATS = MAX_BYTES // 26  # so many always fit, with room for their labels
-_TABLES = ("trans", "emit", "rows")  # the fields that get a line for each row
+_TABLES = (
+    "trans",
+    "emit",
+    "rows",
+    "emissions",
+    "components",
+)  # the fields that get a line for each row
 _MARK = re.compile(rb'"format"\s*:\s*"emverify"')
 
 
 def save(model: Model, path: FilePath) -> None:
-    """Write an HMM, a bigram model or a PCFG, so that `load(path)` gives it back unchanged.
+    """Write an HMM, a mixture, a bigram model or a PCFG, so that `load(path)` gives it back.
 
     If anything fails, a file that was at `path` stays as it was.
     """
     kind = next((name for name, (cls, _) in KINDS.items() if isinstance(model, cls)), None)
     if kind is None:
         raise ModelError(
-            f"save(model, path) takes an HMM, a Bigram or a PCFG, not a {type(model).__name__}"
+            "save(model, path) takes an HMM, a Mixture, a Bigram or a PCFG, not a"
+            f" {type(model).__name__}"
         )
     fields = msgspec.structs.asdict(KINDS[kind][1].of(model))
     data = _layout({"format": FORMAT, "version": VERSION, "kind": kind} | fields)

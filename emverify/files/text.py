@@ -14,7 +14,10 @@ def read_text(path: FilePath, encoding: str = "utf-8") -> str:
     no LF. Elsewhere CR is white space inside a line, like U+2028, U+0085 and form
     feed: ending a line there would shift the alignment of parallel files.
     """
-    text = decode(read_bytes(path), encoding, display_name(path))
+    return _with_line_feeds(decode(read_bytes(path), encoding, display_name(path)))
+
+
+def _with_line_feeds(text: str) -> str:
     if "\r" not in text:
         return text
     if "\n" not in text:
@@ -24,7 +27,12 @@ def read_text(path: FilePath, encoding: str = "utf-8") -> str:
 
 def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
     """The lines of `read_text`, without their ends. Empty lines stay; the last end is optional."""
-    text = read_text(path, encoding)
+    return lines_of(read_bytes(path), encoding, display_name(path))
+
+
+def lines_of(data: bytes, encoding: str, name: str) -> list[str]:
+    """`read_lines`, for a file whose bytes have been read."""
+    text = _with_line_feeds(decode(data, encoding, name))
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -4,5 +4,6 @@ from emverify.plot.charts import likelihood, posteriors, surface
 from emverify.plot.diagrams import states, tree
 from emverify.plot.output import save
 from emverify.plot.paths import trellis
+from emverify.plot.points import densities
 
-__all__ = ["likelihood", "posteriors", "save", "states", "surface", "tree", "trellis"]
+__all__ = ["densities", "likelihood", "posteriors", "save", "states", "surface", "tree", "trellis"]

@@ -14,7 +14,6 @@ from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Floats
 
 EPSILON, TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
-NOISE = 16 * EPSILON  # in a computed correlation
 
 
 def log_densities(rows: Sequence[Gaussian], x: Floats, out: Floats) -> None:
@@ -33,7 +32,7 @@ def maximised(
     news: list[dict[str, Floats]] = [{"mean": mean} for mean in means]
     for group in groups:
         if weights.fed[group].any() and all("covs" not in options[k].fixed for k in group):
-            cov = np.tensordot(weights.portions(), covs, 1) if tied else covs[group[0]]
+            cov = (weights.portions()[:, None, None] * covs).sum(axis=0) if tied else covs[group[0]]
             cov = _formed(cov, rows[0].form, options[0])
             if not _is_singular(cov, abs(means[group]).max(axis=0), options[0]):
                 for k in group:
@@ -79,7 +78,8 @@ def _is_singular(cov: Floats, size: Floats, options: Options) -> bool:
         return True
     spacing = 0 if options.reg_covar or options.min_covar else EPSILON * size
     with np.errstate(over="ignore"):
-        noise = np.hypot(np.sqrt(NOISE) * np.sqrt(_diagonals(cov)), spacing)
+        rounding = (16 + 4 * len(cov)) * EPSILON  # of a correlation, and of its factorisation
+        noise = np.hypot(np.sqrt(rounding) * np.sqrt(_diagonals(cov)), spacing)
         blur = (whiten * noise) ** 2
     return not (blur.max() if len(cov) == 1 else blur.sum(axis=1).max()) < 1
 

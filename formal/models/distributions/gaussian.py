@@ -148,7 +148,8 @@ def collapse(rows: Sequence[Weighted]) -> CollapseError:
     return CollapseError(
         f"{name} has collapsed onto the point{'s' if len(held) > 1 else ''} {shown}: they have no"
         " spread in some direction, so its covariance is singular and the likelihood has no"
-        " maximum. Pass reg_covar (added to the variances) or min_covar (a floor under them)"
+        " maximum. Pass reg_covar (added to the variances) or min_covar (a floor under them); the"
+        " commands spell them --reg-covar and --min-covar"
     )
 
 

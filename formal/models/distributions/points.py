@@ -139,7 +139,7 @@ def check_points(rows: Sequence[Distribution], array: Array, offsets: Offsets | 
     if array.dtype == object:
         array, floats = _entries(array, offsets)
     tests = [("a finite number", np.isfinite)]
-    tests += {type(leaf): (leaf.outcomes, leaf.accepts) for leaf in _leaves(rows)}.values()
+    tests += {type(leaf): (leaf.outcomes, leaf.accepts) for leaf in leaves(rows)}.values()
     for outcomes, accepts in tests:
         if getattr(accepts, "__func__", None) is Distribution.accepts:
             continue
@@ -149,9 +149,10 @@ def check_points(rows: Sequence[Distribution], array: Array, offsets: Offsets | 
     return array
 
 
-def _leaves(rows: Iterable[Any]) -> Iterator[Distribution]:
+def leaves(rows: Iterable[Any]) -> Iterator[Distribution]:
+    """The distributions, with each mixture replaced by its components."""
     for row in rows:
-        yield from _leaves(row.components) if hasattr(row, "components") else [row]
+        yield from leaves(row.components) if hasattr(row, "components") else [row]
 
 
 def _entries(array: Array, offsets: Offsets | None) -> tuple[Array, NDArray[np.float64]]:
