@@ -49,8 +49,7 @@ def bernoullis(d: int = 1) -> st.SearchStrategy[Bernoulli]:
     return _vectors(st.sampled_from([Fraction(n, 4) for n in (2, 1, 3, 0, 4)]), d).map(Bernoulli)
 
 
-@st.composite
-def _kinds(draw: st.DrawFn, max_dimensions: int) -> st.SearchStrategy[Distribution]:
+def _kind(draw: st.DrawFn, max_dimensions: int) -> st.SearchStrategy[Distribution]:
     d = draw(st.integers(1, max_dimensions))
     kinds = [*(gaussians(d, form) for form in FORMS), poissons(d), bernoullis(d)]
     return draw(st.sampled_from(kinds))
@@ -73,7 +72,7 @@ def mixtures(
     max_dimensions: int = 2,
 ) -> Mixture:
     """Mixtures of the `components`, or by default of any one kind and form."""
-    kind = draw(_kinds(max_dimensions)) if components is None else components
+    kind = _kind(draw, max_dimensions) if components is None else components
     rows, tied = _rows(draw, kind, max_components)
     return Mixture(draw(_weights(len(rows))), rows, tied)
 
@@ -88,7 +87,7 @@ def emitting_hmms(
 ) -> HMM:
     """Open-ended HMMs with the `emissions`, or by default with any one kind or mixtures of it."""
     if emissions is None:
-        kind = draw(_kinds(max_dimensions))
+        kind = _kind(draw, max_dimensions)
         emissions = draw(st.sampled_from([kind, mixtures(kind, max_components=2)]))
     rows, tied = _rows(draw, emissions, max_states)
     start, *trans = (draw(_weights(len(rows))) for _ in range(len(rows) + 1))
@@ -100,6 +99,7 @@ def points(draw: st.DrawFn, row: Distribution) -> Any:
     """Points that have a positive density. For a distribution of your own they come from `draw`."""
     while isinstance(row, Mixture):
         row = row.components[draw(st.sampled_from(np.flatnonzero(row.weights).tolist()))]
+    options: list[st.SearchStrategy[Any]]
     if isinstance(row, Gaussian):
         options = [_HALVES] * row.dimensions
     elif isinstance(row, Poisson):

@@ -15,7 +15,7 @@ class Exponential(Distribution):
         return x >= 0
 
     def log_density(self, x, math):
-        return math.log(self.rate) - x * self.rate
+        return math.log(self.rate) - self.rate * x
 
     def maximise(self, x, r, options, math):
         return {"rate": r.sum() / (r @ x)}

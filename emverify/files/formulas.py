@@ -13,7 +13,7 @@ def write_formula(formula: sympy.Expr) -> object:
     if formula.is_Rational:
         return write_fraction(formula)
     if isinstance(formula, Parameter):
-        return {"parameter": formula.name}
+        return {"parameter" if formula.is_nonnegative else "real": formula.name}
     if type(formula) is sympy.Symbol:
         plain = formula == sympy.Symbol(formula.name)
         return {"symbol": formula.name} | ({} if plain else {"is": formula.assumptions0})
@@ -32,6 +32,8 @@ def read_formula(data: object) -> sympy.Expr:
             return sympy.Rational(read_fraction(data))
         case {"parameter": str(name)}:
             return parameter(name)
+        case {"real": str(name)}:
+            return Parameter(name, real=True)
         case {"symbol": str(name), "is": dict(facts)} if _are_assumptions(facts):
             return sympy.Symbol(name, **facts)
         case {"symbol": str(name), **others} if not others:

@@ -44,12 +44,11 @@ def densities(
         raise ValueError(f"coordinates must be one or two numbers from 0 to {x.shape[1] - 1}")
     if not len(x):
         raise ValueError("there are no points to draw")
-    c = points.float_weights
+    c = points.point_weights
     if isinstance(model, Mixture):
         shares, weights = np.asarray(numeric.posteriors(model, points)), model.q.floats
     else:
         shares = np.concatenate(numeric.posteriors(model, points))
-        c = c.repeat(np.diff(points.offsets))  # type: ignore[arg-type]
         weights = c @ shares / c.sum()
     rows = [_marginal(row, chosen) for row in model.distributions.values()]
     if ax is None:
@@ -122,7 +121,7 @@ def _clouds(ax: "Axes", x: Floats, sources: Any, rows: list[Distribution]) -> li
     circle = np.column_stack([np.cos(turn), np.sin(turn)])
     for k, row in enumerate(rows):
         own = x[shown[sources[shown] == k]]
-        marks.append(ax.scatter(*own.T, s=8, color=f"C{k}", alpha=0.5, linewidths=0))
+        marks.append(ax.scatter(own[:, 0], own[:, 1], s=8, color=f"C{k}", alpha=0.5, linewidths=0))
         for leaf in leaves([row]):
             if isinstance(leaf, Gaussian):
                 ellipse = circle @ np.linalg.cholesky(leaf.cov).T

@@ -167,7 +167,7 @@ def _seconds(model: Model, corpus: Corpus) -> float:
     costs = [
         5e-5 + 4e-6 * x.size.events + 8e-8 * x.size.operations
         if isinstance(x, Chain)
-        else 2e-5 * len(x.grammar)
+        else 2e-5 * x.size.operations
         for x in sample
     ]
     return sum(costs) / len(costs) * len(corpus)

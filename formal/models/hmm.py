@@ -193,13 +193,12 @@ class HMM(Model):
     @property
     def K(self) -> TreeGrammar:
         """(T,q) → (q',(q,T))((E,q'), (T,q')), (T,q) → (#,(q,T)) and (E,q) → (word,(q,E))."""
-        if self.distributions:
-            raise distribution_rows.endless()
+        words = (...,) if self.distributions else self.words
 
         def expand(state: Any) -> Iterator[Any]:
             kind, q = state
             if kind == "E":
-                yield from (((word, (q, "E")), ()) for word in self.words)
+                yield from (((word, (q, "E")), ()) for word in words)
             else:
                 yield from (((r, (q, "T")), (("E", r), ("T", r))) for r in self.states)
                 yield from self._stops(q)

@@ -107,7 +107,7 @@ class Model(Frozen, display.Displayed):
 
     @property
     def K(self) -> TreeGrammar:
-        """The grammar of all hidden trees."""
+        """The grammar of all hidden trees. The event (..., b) is any point of a distribution b."""
         return self._given("K")  # type: ignore[no-any-return]
 
     def pi1(self, tree: Tree) -> Any:
@@ -145,11 +145,16 @@ class Model(Frozen, display.Displayed):
         """An equal model whose table lists each of these events, if its probability is positive."""
         return self
 
+    def is_drawn(self, event: Event | None) -> bool:
+        """Whether the event belongs to a distribution."""
+        return event is not None and event[1] in self.distributions
+
     def finite_trees(self) -> tuple[Self, TreeGrammar]:
         """An equal model whose table lists all events, and K without its impossible rules."""
-        if self.distributions:
-            raise distribution_rows.endless()
         K = self.K
+        if self.distributions:  # the outcomes of each weigh 1 in all
+            rules = (r._replace(event=None) if self.is_drawn(r.event) else r for r in K.rules)
+            K = TreeGrammar(K.start, rules)
         model = self.listing(rule.event for rule in K.rules)
         return model, K.trimmed(lambda event: model.q[event] != 0)
 

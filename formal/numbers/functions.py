@@ -56,7 +56,7 @@ class ExactFunctions:
         square = sympy.Matrix(matrix)
         if all(entry.is_Rational for entry in square):
             return np.array(square.inv())
-        return np.array(square.adjugate(method="laplace")) / self.determinant(matrix)
+        return np.array(square.adjugate(method="laplace") / self.determinant(matrix))
 
     def determinant(self, matrix: Array) -> sympy.Expr:
         square = sympy.Matrix(matrix)

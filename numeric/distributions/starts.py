@@ -68,7 +68,7 @@ def _shape(data: Any, *, sequences: bool) -> tuple[int, ...]:
 
 
 def _standard(emission: str, covariance: str, shape: tuple[int, ...]) -> Distribution:
-    matrix = np.eye(*shape) if shape else 1.0
+    matrix = np.eye(shape[0]) if shape else 1.0
     covs = {"full": matrix, "diag": np.ones(shape), "spherical": 1.0, "tied": matrix}
     if covariance not in covs:
         raise ValueError(f"covariance must be one of {', '.join(covs)}, not {covariance!r}")
@@ -85,9 +85,7 @@ def placed(model: M, corpus: Corpus, options: Sequence[Options], random: np.rand
     """The model with each distribution fitted to a cluster of the points that it can get."""
     new = list(model.distributions.values())
     if isinstance(corpus, Points):
-        c = corpus.float_weights
-        c = c if corpus.offsets is None else c.repeat(np.diff(corpus.offsets))
-        groups = [(list(range(len(new))), corpus.floats, c)]
+        groups = [(list(range(len(new))), corpus.floats, corpus.point_weights)]
     else:
         outcomes, rivals = list(outcomes_of(model, corpus).values()), dict[Any, list[int]]()
         for k, own in enumerate(outcomes):

@@ -42,12 +42,13 @@ class PointWeights:
 
     def counts(self) -> Floats:
         """The true sum of each row."""
-        return self.sums * np.exp(self.log_scales)
+        return np.asarray(self.sums * np.exp(self.log_scales))
 
     def portions(self) -> Floats:
         """Each row's part of the sum of all."""
-        relative = self.sums * np.exp(self.log_scales - self.log_scales[self.sums > 0].max())
-        return np.where(self.sums > 0, relative, 0) / relative[self.sums > 0].sum()
+        below = self.log_scales - self.log_scales[self.sums > 0].max()
+        relative = self.sums * np.exp(np.minimum(below, 0))
+        return np.asarray(relative / relative.sum())
 
     def of(self, rows: slice) -> Self:
         """The weights of some of the rows."""

@@ -143,7 +143,7 @@ class Distribution(Frozen):
         """With the new parameters, but for the fixed ones."""
         free = (name for name in new if self.part_names.get(name, name) not in options.fixed)
         shapes = {name: self.parameters[name].shape for name in free}
-        return self.with_parameters(**{n: np.reshape(new[n], s) for n, s in shapes.items()})
+        return self.with_parameters(**{n: np.array(new[n]).reshape(s) for n, s in shapes.items()})
 
     def with_parameters(self, **new: Array) -> Self:
         """The same kind of distribution with other parameters. They are trusted."""
@@ -173,7 +173,7 @@ class Distribution(Frozen):
         """With each parameter in float64."""
         if all(p.dtype != object for p in self.parameters.values()):
             return self
-        return self.prepared(_in_floats)  # type: ignore[no-any-return]
+        return self.prepared(_in_floats)  # type: ignore[return-value]
 
     def substituted(self, new: Mapping[Any, Any], *, rounded: bool = False) -> Self:
         """With these values for its symbols. `rounded` values may leave a sum slightly off 1."""

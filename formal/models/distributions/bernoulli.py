@@ -47,4 +47,4 @@ class Bernoulli(Distribution):
             yield options.prior["probs"], np.concatenate([p, 1 - p])
 
     def draw(self, random: np.random.Generator, count: int) -> Array:
-        return (random.random((count, *self.shape)) < self.p).astype(np.int64)
+        return np.asarray(random.random((count, *self.shape)) < self.p, np.int64)

@@ -84,7 +84,7 @@ class Mixture(Model, Distribution):
 
     @property
     def K(self) -> TreeGrammar:
-        raise rows.endless()
+        return self.H(...)
 
     def pi1(self, tree: Tree) -> Any:
         return tree.events[1][0]
@@ -117,10 +117,8 @@ class Mixture(Model, Distribution):
 
     def joint(self, x: Array, math: Any) -> Array:
         """weights[k] · f_k(x), with a row for each component."""
-        return (
-            np.stack([c.density(c.shaped(x), math) for c in self.components])
-            * self.weights[:, None]
-        )
+        densities = np.stack([c.density(c.shaped(x), math) for c in self.components])
+        return np.asarray(densities * self.weights[:, None])
 
     def density(self, x: Array, math: Any) -> Array:
         return np.asarray(self.joint(x, math).sum(axis=0))

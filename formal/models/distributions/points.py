@@ -54,6 +54,12 @@ class Points(Corpus):
         """Whether a weight may differ from 1."""
         return self._weights is not None
 
+    @property
+    def point_weights(self) -> NDArray[np.float64]:
+        """For each point, c(x) of its observation."""
+        c = self.float_weights
+        return c if self.offsets is None else c.repeat(np.diff(self.offsets))
+
     def __len__(self) -> int:
         return len(self.array) if self.offsets is None else len(self.offsets) - 1
 
@@ -138,14 +144,16 @@ def check_points(rows: Sequence[Distribution], array: Array, offsets: Offsets | 
     floats = array
     if array.dtype == object:
         array, floats = _entries(array, offsets)
-    tests = [("a finite number", np.isfinite)]
-    tests += {type(leaf): (leaf.outcomes, leaf.accepts) for leaf in leaves(rows)}.values()
-    for outcomes, accepts in tests:
-        if getattr(accepts, "__func__", None) is Distribution.accepts:
-            continue
-        if not (good := accepts(floats)).all():
+
+    def require(good: NDArray[np.bool_], outcomes: str) -> None:
+        if not good.all():
             k, j = np.argwhere(~good)[0]
             raise ValueError(f"{_row(k, offsets)} has {array[k, j]}, which is not {outcomes}")
+
+    require(np.isfinite(floats), Distribution.outcomes)
+    for kind, leaf in {type(leaf): leaf for leaf in leaves(rows)}.items():
+        if kind.accepts is not Distribution.accepts:
+            require(leaf.accepts(floats), leaf.outcomes)
     return array
 
 

@@ -112,8 +112,3 @@ def grids(corner: str, model: "Model") -> list[display.Grid]:
     ]
     head = [corner, "distribution", "parameter", "value"]
     return [display.listing(head, lines, len(lines))] if lines else []
-
-
-def endless() -> ModelError:
-    """The error for a request that needs every outcome of a distribution."""
-    return ModelError("a distribution's outcomes cannot be listed, so this model has no grammar K")
