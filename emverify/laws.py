@@ -6,7 +6,7 @@ They compute exactly, so give them a model of fractions and a few short sentence
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import islice, product
 from typing import Any
 
@@ -15,20 +15,19 @@ import sympy
 
 from emverify import formal, numeric
 from emverify.formal.display import cell
-from emverify.formal.models import HMM, Corpus, Gaussian, Mixture, Model, TooLargeError
-from emverify.formal.models.distributions.points import leaves
+from emverify.formal.models import Corpus, Model, TooLargeError
 from emverify.formal.numbers.expressions import expressions
 from emverify.point_laws import LawError as LawError
 from emverify.point_laws import a_mixture_is_an_hmm as a_mixture_is_an_hmm
 from emverify.point_laws import certified_steps_never_fall as certified_steps_never_fall
+from emverify.point_laws import check_point_laws
 from emverify.point_laws import closed_forms_are_the_definition as closed_forms_are_the_definition
 from emverify.point_laws import moving_the_data_moves_the_step as moving_the_data_moves_the_step
 from emverify.point_laws import numeric_is_certified as numeric_is_certified
 from emverify.point_laws import own_steps_are_maxima as own_steps_are_maxima
-from emverify.point_laws import require
+from emverify.point_laws import require as _require
 
 LAYERS: tuple[Any, Any] = (numeric, formal)
-Law = Callable[..., None]
 MAX_TREES = 300
 MAX_DIGITS = 2_000_000
 
@@ -38,8 +37,13 @@ def check_laws(model: Model, corpus: Any, **options: Any) -> list[str]:
     corpus = model.read(corpus)
     if not corpus:
         raise ValueError("the corpus is empty, so there is nothing to check")
+    if model.distributions:
+        for x in corpus:
+            trees_are_unambiguous(model, x)
+        return [trees_are_unambiguous.__name__, *check_point_laws(model, corpus, **options)]
     options["fixed"] = model.conditions(options.get("fixed"))
-    of_sentences, of_steps = _laws_for(model)
+    of_sentences = (trees_are_unambiguous, formal_is_the_definition, chi_is_a_derivative)
+    of_steps = (numeric_is_formal, exact_step_never_falls, numeric_steps_never_fall)
     for law, x in product(of_sentences, corpus):
         law(model, x)
     for step_law in of_steps:
@@ -47,26 +51,10 @@ def check_laws(model: Model, corpus: Any, **options: Any) -> list[str]:
     return [law.__name__ for law in (*of_sentences, *of_steps)]
 
 
-def _laws_for(model: Model) -> tuple[list[Law], list[Law]]:
-    """The laws of one observation, and those of a step."""
-    if not model.distributions:
-        return (
-            [trees_are_unambiguous, formal_is_the_definition, chi_is_a_derivative],
-            [numeric_is_formal, exact_step_never_falls, numeric_steps_never_fall],
-        )
-    of_steps: list[Law] = [numeric_is_certified, certified_steps_never_fall, own_steps_are_maxima]
-    gaussian = all(isinstance(row, Gaussian) for row in leaves(model.distributions.values()))
-    if gaussian and isinstance(model, Mixture | HMM):
-        of_steps.append(moving_the_data_moves_the_step)
-    if isinstance(model, Mixture):
-        of_steps.append(a_mixture_is_an_hmm)
-    return [trees_are_unambiguous, closed_forms_are_the_definition], of_steps
-
-
 def trees_are_unambiguous(model: Model, x: Any) -> None:
     """H(x) derives no tree twice (among its first `MAX_TREES`)."""
     for tree, times in Counter(islice(model.hidden_trees(x), MAX_TREES)).most_common(1):
-        require(times == 1, f"H({x!r}) derives the tree {tree} {times} times")
+        _require(times == 1, f"H({x!r}) derives the tree {tree} {times} times")
 
 
 def formal_is_the_definition(model: Model, x: Any) -> None:
@@ -77,7 +65,7 @@ def formal_is_the_definition(model: Model, x: Any) -> None:
     p, best = formal.likelihood(model, x), sympy.exp(formal.viterbi(model, x).log_probability)
     if model.H(x).trimmed(lambda event: model.q[event] != 0).is_cyclic:
         listed = [p for _, p in formal.trees(model, x, limit=20)]
-        require(sum(listed) < p and max(listed) <= best, f"the trees of {x!r} weigh too much")
+        _require(sum(listed) < p and max(listed) <= best, f"the trees of {x!r} weigh too much")
         return
     _same(f"p({x!r})", p, formal.definition.likelihood(model, x))
     _same("the best p(y)", best, sympy.exp(formal.definition.viterbi(model, x).log_probability))
@@ -103,15 +91,15 @@ def numeric_is_formal(model: Model, corpus: Any, **options: Any) -> None:
     bound = rounding_bound(model, corpus)
     for x in corpus:
         ours, exact = (float(layer.viterbi(model, x).log_probability) for layer in LAYERS)
-        require(abs(ours - exact) <= bound, f"the best ln p(y) is {ours}, not {exact}")
+        _require(abs(ours - exact) <= bound, f"the best ln p(y) is {ours}, not {exact}")
     ours, exact = (float(layer.log_likelihood(model, corpus)) for layer in LAYERS)
-    require(abs(ours - exact) <= bound, f"ln p(c) is {ours}, not {exact}")
+    _require(abs(ours - exact) <= bound, f"ln p(c) is {ours}, not {exact}")
     counts = [layer.expected_counts(model, corpus) for layer in LAYERS]
     steps = [layer.em_step(model, corpus, **options).q for layer in LAYERS]
     for name, (ours, exact) in {"count": counts, "q'": steps}.items():
         for event in exact:
             error, size = abs(ours[event] - float(exact[event])), float(exact[event])
-            require(error <= 2 * bound * size, f"{name}{event} is {ours[event]}, not {size}")
+            _require(error <= 2 * bound * size, f"{name}{event} is {ours[event]}, not {size}")
 
 
 def exact_step_never_falls(model: Model, corpus: Any, **options: Any) -> None:
@@ -123,7 +111,7 @@ def exact_step_never_falls(model: Model, corpus: Any, **options: Any) -> None:
     whole = math.lcm(*(int(power.denominator) for _, power in before))
     _check_powers([*before, *after], whole)
     old, new = (sympy.Mul(*(p ** int(c * whole) for p, c in each)) for each in (before, after))
-    require(expressions.sign(new - old) in (0, 1), "the exact step lowers the objective")
+    _require(expressions.sign(new - old) in (0, 1), "the exact step lowers the objective")
 
 
 def numeric_steps_never_fall(model: Model, corpus: Any, *, steps: int = 8, **options: Any) -> None:
@@ -134,7 +122,7 @@ def numeric_steps_never_fall(model: Model, corpus: Any, *, steps: int = 8, **opt
         factors = _factors(numeric, model, corpus, options)
         value = math.fsum(float(c) * math.log(p) if p else -math.inf for p, c in factors)
         bound = rounding_bound(model, corpus, prior=options.get("prior"))
-        require(value + bound >= floor, f"step {step} lowers the objective to {value}")
+        _require(value + bound >= floor, f"step {step} lowers the objective to {value}")
         model, floor = numeric.em_step(model, corpus, **options), value - bound
 
 

@@ -4,7 +4,7 @@ Densities are not rational, so the exact side is a closed form in 100 digits, or
 A first step that collapses has no result to check, and raises `CollapseError`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product
@@ -19,6 +19,7 @@ from emverify.formal.models import (
     HMM,
     Bernoulli,
     CollapseError,
+    Corpus,
     Distribution,
     Gaussian,
     Mixture,
@@ -36,6 +37,7 @@ from emverify.formal.numbers.balls import balls, working_precision
 BITS = 400
 EXACT, ROUNDED = 1e-60, 1e-9  # the relative errors allowed in 100 digits, and in float64
 NEGLIGIBLE = 1e-15  # a count below which float64 need not follow a distribution
+BUILT_IN = (Gaussian, Poisson, Bernoulli, Mixture)
 NUDGE = 2.0**-20
 
 
@@ -47,6 +49,24 @@ def require(holds: Any, message: str) -> None:
     """Raise a `LawError` unless the law `holds`."""
     if not holds:
         raise LawError(message)
+
+
+def check_point_laws(model: Model, corpus: Corpus, **options: Any) -> list[str]:
+    """Check each law that says something about this model, and return their names."""
+    for x in corpus:
+        closed_forms_are_the_definition(model, x)
+    rows = list(model.distributions.values())
+    laws: list[Callable[..., None]] = [numeric_is_certified, certified_steps_never_fall]
+    if not all(isinstance(row, BUILT_IN) for row in rows):
+        laws.append(own_steps_are_maxima)
+    if isinstance(model, Mixture | HMM) and all(isinstance(row, Gaussian) for row in leaves(rows)):
+        laws.append(moving_the_data_moves_the_step)
+    for law in laws:
+        law(model, corpus, **options)
+    if isinstance(model, Mixture):
+        a_mixture_is_an_hmm(model, corpus)
+        laws.append(a_mixture_is_an_hmm)
+    return [law.__name__ for law in (closed_forms_are_the_definition, *laws)]
 
 
 def closed_forms_are_the_definition(model: Model, x: Any) -> None:
@@ -142,7 +162,7 @@ def own_steps_are_maxima(model: Model, corpus: Any, **options: Any) -> None:
         step, used = exact.step(**options), exact.counts != 0
         rows, before = dict(step.distributions), exact.at(step).table.q.array[used]
         for b, row in rows.items():
-            if isinstance(row, Gaussian | Poisson | Bernoulli | Mixture):
+            if isinstance(row, BUILT_IN):
                 continue
             for name, nudged in _nudged(row):
                 if (b, row.part_names.get(name, name)) not in fixed:
@@ -199,7 +219,7 @@ def moving_the_data_moves_the_step(model: Mixture | HMM, corpus: Any, **options:
             _overlap(part, array, arrays_of(found)[part])
 
 
-def a_mixture_is_an_hmm(mixture: Mixture, corpus: Any, **options: Any) -> None:
+def a_mixture_is_an_hmm(mixture: Mixture, corpus: Any) -> None:
     """An HMM whose rows all are the weights gives the same likelihood and next components."""
     points, weights = mixture.read(corpus), mixture.q.exact
     hmm = HMM.from_arrays(weights, [weights] * len(weights), mixture.components, tied=mixture.tied)

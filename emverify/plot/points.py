@@ -10,7 +10,7 @@ from emverify.formal.models import HMM, Bernoulli, Distribution, Gaussian, Mixtu
 from emverify.formal.models.distributions.points import Points, leaves
 from emverify.numeric.distributions.rows import log_densities
 from emverify.numeric.em import Floats
-from emverify.plot.charts import _LITERAL, _figure
+from emverify.plot.figures import LITERAL, canvas
 from emverify.plot.output import text
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ def densities(
         shares = np.concatenate(numeric.posteriors(model, points))
         weights = c @ shares / c.sum()
     rows = [_marginal(row, chosen) for row in model.distributions.values()]
-    if ax is None:
-        _, ax = _figure(7, 4.5)
+    figure, ax = canvas(ax, 7, 4.5)
     if len(chosen) == 1:
         marks = _curves(ax, x[:, chosen[0]], c, rows, weights)
     else:
@@ -66,8 +65,8 @@ def densities(
             marks, names or [f"component {k}" for k in range(len(rows))], frameon=False
         )
         for label in legend.get_texts():
-            label.set(**_LITERAL)
-    return ax.get_figure(root=True)  # type: ignore[return-value]
+            label.set(**LITERAL)
+    return figure
 
 
 def _marginal(row: Distribution, chosen: list[int]) -> Distribution:

@@ -70,7 +70,9 @@ def test_shifting_scaling_and_rotating(data):
 
 @given(st.data())
 def test_a_mixture_is_an_hmm(data):
-    holds(laws.a_mixture_is_an_hmm, data, KINDS["mixture"])
+    holds(
+        lambda model, corpus, **_: laws.a_mixture_is_an_hmm(model, corpus), data, KINDS["mixture"]
+    )
 
 
 def test_a_distribution_of_ones_own():
