@@ -22,7 +22,7 @@ SUBJECTS = (
     *("estimates", "count_estimates", "cholesky", "covariance"),
     *("mixtures", "mixture_families", "gaussian_mixtures"),
     *("perplexity", "bleu", "likelihoods", "steps", "links"),
-    *("grammar_links", "hmm_links", "mixture_links", "mistakes"),
+    *("grammar_links", "hmm_links", "mixture_links", "kernels", "mistakes"),
 )
 _MOST_WORKERS = 4  # more would only wait for the longest theorem
 

@@ -130,7 +130,7 @@ class CodeProver:
 
     def stage(self, stage: ProofStage) -> str | None:
         """The data that is covered, or None if no input was answered."""
-        answered = []
+        answered, self._declines = [], False
         for task in filter(None, stage.tasks()):
             while True:
                 try:
@@ -141,7 +141,8 @@ class CodeProver:
                     self.code.visit(late.module, late.module.__name__)
         if not any(answered):
             return None
-        return stage.data if all(answered) else f"{stage.data} that it does not decline"
+        whole = all(answered) and not self._declines
+        return stage.data if whole else f"{stage.data}, where it does not decline"
 
     def _task(self, task: ProofTask) -> bool:
         """Raises unless every path is right. False if the code declines this input."""
@@ -158,6 +159,7 @@ class CodeProver:
             wrong = not route.script and self._is_wrong_on_floats(task, made)
             if isinstance(made.error, NotImplementedError) and not route.decisions:
                 return False
+            self._declines |= isinstance(made.error, NotImplementedError)
             try:
                 gap = _gap(task, route, made)
             except TooMuchWork:
@@ -189,6 +191,7 @@ class CodeProver:
 def _gap(task: ProofTask, route: Route, made: Call) -> Gap | None:
     if made.error is not None:
         allowed = task.may_refuse and isinstance(made.error, ValueError)
+        allowed = allowed or (isinstance(made.error, NotImplementedError) and bool(route.script))
         reason = f"it may raise {type(made.error).__name__}"
         return None if allowed or route.excludes() else Gap(route, reason, made.place)
     try:

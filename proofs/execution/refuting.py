@@ -97,7 +97,7 @@ def _literal(x: Any) -> Any:
 
 
 def refute(code: Surroundings, task: ProofTask, gap: Gap) -> None:
-    """Raises a `RefutingInput` if it finds one. It has work of its own, which is paid afterwards."""
+    """Raises a `RefutingInput` if it finds one. Its work is counted only afterwards."""
     execution, search = current.get(), WitnessSearch(task.variables)
     start, left = witnesses.sample(task.variables), execution.work
     for points in _along(search, start, task, gap), _anywhere(search, start, task):

@@ -48,7 +48,7 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 class Surroundings:
-    """`package` is taken as the code's own, and in it numba's functions as their source."""
+    """`package` is taken as the code's own, although it is installed."""
 
     def __init__(self, function: Callable[..., Any], package: str | None = None) -> None:
         self.package, self.state = package, KeptState()
@@ -126,8 +126,6 @@ class Surroundings:
             return self._uncached(x.__wrapped__, name)
         elif isinstance(x, MethodType) and self._belongs(x.__self__):
             self._as_they_are([x.__self__, x.__func__], name)
-        elif self.package and home(type(x)).startswith("numba") and hasattr(x, "py_func"):
-            return self.visit(x.py_func, name)
         elif not self._belongs(x):
             return stand_in(x)
         elif isinstance(x, ModuleType | type) or self._belongs(type(x)):

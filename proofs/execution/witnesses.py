@@ -138,7 +138,7 @@ class WitnessSearch:
     def _changed(self, point: Point, factors: dict[Node, float]) -> Point:
         def moved(x: Node, value: float, factor: float) -> float:
             if x.signs == POSITIVE:
-                return max(value * factor, SMALLEST)
+                return max(value * factor, 1e-100 if x in self.variables.others else SMALLEST)
             return value + math.log(max(factor, SMALLEST))
 
         return self._normalised(point | {x: moved(x, point[x], f) for x, f in factors.items()})

@@ -72,7 +72,7 @@ class FactorTable:
         self._divisors: list[tuple[int, int]] = []  # the same for polynomials, to divide by
         self._irreducible: dict[int, tuple[int, list[tuple[int, int]]]] = {}
         self._random = Random(0)
-        self._ring = SimplexRing(list(map(len, rows)))
+        self.ring = SimplexRing(list(map(len, rows)))
         for row in rows:
             values = [self._random.getrandbits(40) for _ in row[1:]]
             for node, value in zip(row, [*values, 1 - sum(values)], strict=True):
@@ -91,21 +91,21 @@ class FactorTable:
         return frozenset().union(*(self.all[f].maxima for f in factors))
 
     def _generate(self, f: int, fingerprint: int) -> None:
-        self[f].polynomial = self._ring.generator(len(self.generators))
+        self[f].polynomial = self.ring.generator(len(self.generators))
         self[f].fingerprint = fingerprint
         self._alike[abs(fingerprint)].append(f)
         self.generators.append(f)
 
-    def _polynomial(self, f: int) -> fmpz_mpoly:
+    def polynomial(self, f: int) -> fmpz_mpoly:
         factor = self.all[f]
         assert factor.polynomial is not None
-        factor.polynomial = self._ring.current(factor.polynomial)
+        factor.polynomial = self.ring.current(factor.polynomial)
         return factor.polynomial
 
     def terms(self, f: int) -> Iterator[tuple[Monomial, fmpq]]:
         """A polynomial factor as a sum of products of atoms."""
-        current.get().spend(10 * len(self._polynomial(f)))
-        for exponents, c in self._polynomial(f).terms():
+        current.get().spend(10 * len(self.polynomial(f)))
+        for exponents, c in self.polynomial(f).terms():
             powers = zip(self.generators, exponents, strict=False)
             yield monomial((g, int(e)) for g, e in powers if e), fmpq(c)
 
@@ -136,13 +136,13 @@ class FactorTable:
         common = {f: min(p.get(f, 0) for p in powers) for m in terms for f, _ in m}
         rests = [self._whole({f: p.get(f, 0) - e for f, e in common.items()}) for p in powers]
         scale = math.lcm(*(int(c.q) for c in terms.values()))
-        polynomial, fingerprint, signs = self._ring.context.constant(0), 0, ZERO
+        polynomial, fingerprint, signs = self.ring.context.constant(0), 0, ZERO
         for rest, c in zip(rests, terms.values(), strict=True):
             value = int(c * scale)
-            term, sign = self._ring.context.constant(value), sign_of(value)
+            term, sign = self.ring.context.constant(value), sign_of(value)
             for f, e in rest:
                 for _ in range(e):
-                    term = self._ring.times(term, self._polynomial(f))
+                    term = self.ring.times(term, self.polynomial(f))
                 value *= self[f].fingerprint ** e
                 sign = TIMES[sign][power_signs(self[f].signs, e)]
             polynomial, fingerprint, signs = (
@@ -151,7 +151,7 @@ class FactorTable:
                 PLUS[signs][sign],
             )
         current.get().spend(30 + 12 * len(terms) + len(self.all) / 8 + len(polynomial) / 4)
-        if polynomial.is_zero() or (fingerprint == 0 and self._ring.vanishes(polynomial)):
+        if polynomial.is_zero() or (fingerprint == 0 and self.ring.vanishes(polynomial)):
             return {}
         content, found = self._factored(polynomial, fingerprint, signs)
         return {monomial([*common.items(), *found]): fmpq(content, scale)}
@@ -183,14 +183,14 @@ class FactorTable:
             signs = signs if all(self[g].signs == POSITIVE for g, _ in found) else ANY
         for value, f in self._divisors if len(polynomial) > 2 else ():
             while fingerprint and fingerprint % value == 0 and abs(fingerprint) != value:
-                current.get().spend(len(polynomial) * len(self._polynomial(f)) / 50)
-                quotient, remainder = divmod(polynomial, self._polynomial(f))
+                current.get().spend(len(polynomial) * len(self.polynomial(f)) / 50)
+                quotient, remainder = divmod(polynomial, self.polynomial(f))
                 if not remainder.is_zero():
                     break
                 polynomial, fingerprint = quotient, fingerprint // self[f].fingerprint
                 signs = signs if self[f].signs == POSITIVE else ANY
                 found.append((f, 1))
-        if abs(fingerprint) < 2**20 and self._ring.vanishes(polynomial - fingerprint):
+        if abs(fingerprint) < 2**20 and self.ring.vanishes(polynomial - fingerprint):
             return int(content) * fingerprint, found
         sign, f = self._known(polynomial, fingerprint) or self._new(polynomial, fingerprint, signs)
         return int(content) * sign, [*found, (f, 1)]
@@ -200,13 +200,13 @@ class FactorTable:
         factor = self[f]
         if factor.name is not None or factor.signs == POSITIVE:
             return 1, [(f, 1)]
-        if not 2 < len(self._polynomial(f)) <= MAX_FACTORED:
+        if not 2 < len(self.polynomial(f)) <= MAX_FACTORED:
             return 1, [(f, 1)]
         if f not in self._irreducible:
-            current.get().spend(100 + 15 * len(self._polynomial(f)))
+            current.get().spend(100 + 15 * len(self.polynomial(f)))
             values = [self[g].fingerprint for g in self.generators]
-            values += [0] * (self._ring.context.nvars() - len(values))
-            (sign, pieces), powers = self._polynomial(f).factor(), []
+            values += [0] * (self.ring.context.nvars() - len(values))
+            (sign, pieces), powers = self.polynomial(f).factor(), []
             for piece, e in pieces:
                 value = int(piece(*values))
                 own, g = self._known(piece, value) or self._new(piece, value, ANY)
@@ -219,8 +219,8 @@ class FactorTable:
         """±1 and a factor. A difference of two products stays as it is: its logarithms compare."""
         for f in self._alike[abs(fingerprint)]:
             sign = 1 if fingerprint == self[f].fingerprint else -1
-            rest = polynomial - sign * self._polynomial(f)
-            if rest.is_zero() or (not compares_products(polynomial) and self._ring.vanishes(rest)):
+            rest = polynomial - sign * self.polynomial(f)
+            if rest.is_zero() or (not compares_products(polynomial) and self.ring.vanishes(rest)):
                 return sign, f
         return None
 
@@ -244,7 +244,7 @@ class FactorTable:
             return ANY
         signs = set(map(sign_of, polynomial.coeffs()))
         if len(signs) > 1 and len(polynomial) <= MAX_INSPECTED:
-            signs = set(map(sign_of, self._ring.homogeneous(polynomial).coeffs()))
+            signs = set(map(sign_of, self.ring.homogeneous(polynomial).coeffs()))
         return signs.pop() if len(signs) == 1 else ANY
 
 

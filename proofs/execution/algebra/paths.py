@@ -7,12 +7,11 @@ some run, whether or not an input is known that leads there.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from emverify.proofs.execution.algebra import nodes
+from emverify.proofs.execution.algebra import linear, nodes, ties
 from emverify.proofs.execution.algebra.factors import FactorTable, Monomial, monomial, power_signs
 from emverify.proofs.execution.algebra.forms import ClosedForms
 from emverify.proofs.execution.algebra.nodes import (
     ANY,
-    NEGATIVE,
     POSITIVE,
     TIMES,
     ZERO,
@@ -160,43 +159,29 @@ class Route:
         left, failures = [], []
         for k, (node, signs) in enumerate(claims):
             if node.signs & ~signs:
-                node, test, possible = self._opened(node, signs, needed=True)
-                if possible & ~signs:
+                _, test, possible = self._opened(node, signs, needed=True)
+                if possible & ~signs and not (signs & ZERO and self._is_tied(test)):
                     left.append(k)
-                    failures.append(self._linear(test.key, TIMES[test.sign][possible & ~signs]))
-        if left and self.excludes(f"(or false {' '.join(failures)})"):
-            return []
-        return left
+                    failures.append((test.key, TIMES[test.sign][possible & ~signs]))
+        return [] if left and self.excludes(failures) else left
 
-    def excludes(self, formula: str = "true") -> bool:
-        """Whether the comparisons of products, which are linear in logarithms, rule it out."""
-        facts = [self._linear(key, signs) for key, signs in self._known.items()]
-        if all(fact == "true" for fact in facts):
-            return False
-        import z3
-
-        current.get().spend(700 + 10 * len(facts) + len(formula) / 5)
-        names = "".join(f"(declare-const x{g} Real)" for g in self.tests.factors.generators)
-        solver = z3.SimpleSolver()
-        solver.from_string(f"{names} (assert (and {' '.join(facts)} {formula}))")
-        return bool(solver.check() == z3.unsat)
-
-    def _linear(self, key: Monomial, signs: int) -> str:
-        """In SMT-LIB, something that follows if `key` has one of the signs. xₖ is ln of atom k."""
-        factors = self.tests.factors
-        if len(key) != 1 or key[0][1] != 1:
-            return "true"
-        polynomial = factors[key[0][0]].polynomial
-        if polynomial is None or len(polynomial) != 2 or sum(polynomial.coeffs()) != 0:
-            return "true"
-        smaller, larger = (m for m, _ in sorted(factors.terms(key[0][0]), key=lambda t: t[1]))
-        if any(factors[f].signs != POSITIVE for f, _ in smaller + larger):
-            return "true"
-        sums = " ".join(
-            f"(+ 0 0 {' '.join(f'(* {e} x{f})' for f, e in m)})" for m in (larger, smaller)
+    def _is_tied(self, test: SignTest) -> bool:
+        """Whether it is 0 because of the equalities that hold on this path."""
+        keys = [key for key, signs in self._known.items() if signs == ZERO]
+        for node in (decision.node for decision in self.decisions if decision.signs == ZERO):
+            if any(f in self.tests.forms.exponents for f in self.tests.factors.generators):
+                exponential = nodes.subtract(nodes.exp(node), nodes.constant(1))
+                keys.append(self.tests(exponential, needed=False).key)
+        zeros = list(dict.fromkeys(key[0][0] for key in keys if len(key) == 1))
+        return bool(zeros) and any(
+            ties.vanishes_with(self.tests.factors, f, zeros) for f, _ in test.key
         )
-        relations = {NEGATIVE: "<", ZERO: "=", POSITIVE: ">"}
-        return f"(or false {' '.join(f'({r} {sums})' for s, r in relations.items() if s & signs)})"
+
+    def excludes(self, one_of: Sequence[linear.Product] = ()) -> bool:
+        """Whether no parameters lead down this path, or none that also meet one of these."""
+        if linear.in_logarithms(self.tests.factors, self._known.items(), one_of):
+            return True
+        return linear.in_sums([(d.node, d.signs) for d in self.decisions])
 
 
 def _settles(possible: int, signs: int) -> bool:

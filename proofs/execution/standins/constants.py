@@ -34,7 +34,9 @@ _NAMED: dict[float, Callable[[], Node]] = {
 
 
 def meaning(x: float) -> Node:
-    """A short decimal, a simple fraction, a simple multiple of π or the like, or its decimal."""
+    """ln n, a simple fraction, a small multiple of 2ⁿ, of π or the like, or else its decimal."""
+    if 0.5 < x < 10 and abs(math.log(n := round(math.exp(x))) - x) <= 2 * math.ulp(x):
+        return log(constant(n))
     ratio, name, inverted = _recognised(x)
     if name is None:
         return constant(ratio)
@@ -44,7 +46,10 @@ def meaning(x: float) -> Node:
 @lru_cache(maxsize=1024)
 def _recognised(x: float) -> tuple[fmpq, float | None, bool]:
     decimal = Fraction(repr(x))
-    if float(f"{x:.12g}") != x and 1e-4 < abs(x) < 1e4:
+    short = float(f"{x:.12g}") == x
+    if not short and (math.frexp(x)[0] * 2**16).is_integer():
+        return fmpq(*x.as_integer_ratio()), None, False
+    if not short and 1e-4 < abs(x) < 1e4:
         if float(simple := decimal.limit_denominator(10_000)) == x:
             return fmpq(*simple.as_integer_ratio()), None, False
         for name in _NAMED:

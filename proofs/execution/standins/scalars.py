@@ -141,6 +141,8 @@ class Symbolic:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or not hasattr(self.kind, name):
             raise AttributeError(f"{self.kind.__name__!r} object has no attribute {name!r}")
+        if name in ("real", "imag"):
+            return self if name == "real" else self.kind(0)
         if name in ("copy", "conjugate"):
             return self.__copy__
         if type(self) is Symbolic and hasattr(np.ndarray, name):

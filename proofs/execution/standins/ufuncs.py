@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -86,6 +87,7 @@ _NUMBERS: dict[str, np.ufunc] = {
         lambda a, b: Symbolic(arithmetic.minimum(exact(a), exact(b))), identity=None
     ),
     "gammaln": _of_one(log_gamma),
+    "ldexp": _of_two(lambda x, e: x * Fraction(2) ** int(e)),
     "expit": _of_one(lambda x: 1 / (1 + exp(-x))),
     "xlogy": _of_two(_times_log),
     "xlog1py": _of_two(lambda x, y: _times_log(x, 1 + y)),
