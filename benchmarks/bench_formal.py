@@ -79,6 +79,24 @@ def symbolic_rows():
     )
 
 
+def analysis_rows():
+    free = HMM.symbolic(3, 8, end=False)
+    yield race(
+        "`formal.log_likelihood`, closed form, 3 states, 8 words",
+        uncached(lambda: formal.log_likelihood(free, [range(8)])),
+    )
+    hmm = HMM.from_arrays([0.5, 0.5], [["a", "1 - a"], ["1 - b", "b"]], [[0.9, 0.1], [0.2, 0.8]])
+    x = np.random.default_rng(0).integers(2, size=1000).tolist()
+    yield race(
+        "`formal.fixed_points`, HMM with 2 symbols, 20 words",
+        uncached(lambda: formal.fixed_points(hmm, [x[:20]])),
+    )
+    yield race(
+        "`formal.convergence_rate`, HMM with 2 symbols, 1,000 words",
+        lambda: formal.convergence_rate(hmm, [x], {"a": 0.6, "b": 0.7}),
+    )
+
+
 def real_rows(folder):
     lines = (folder / "sentences.txt").read_text(encoding="utf-8").splitlines()
     grammar = PCFG.from_string((folder / "grammar.pcfg").read_text(encoding="utf-8"))
@@ -95,5 +113,6 @@ def rows(data):
     yield from rational_rows(8, 1000, 100)
     yield from rational_rows(2, 10, 2)
     yield from symbolic_rows()
+    yield from analysis_rows()
     if data:
         yield from real_rows(data / "gum-academic")

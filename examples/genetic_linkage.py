@@ -26,4 +26,8 @@ model = Model(q, H)
 corpus = {"AB": 125, "Ab": 18, "aB": 20, "ab": 34}
 
 if __name__ == "__main__":
-    print("p ↦", formal.em_step(model, corpus, fixed=["branch"]).q["heads", "coin"])
+    print("p ↦", formal.em_map(model, corpus)["p"])
+    (best,) = formal.fixed_points(model, corpus)
+    print("fixed point:", best.at["p"])
+    print("rate of convergence:", formal.convergence_rate(model, corpus, best.at).evalf(6))
+    print(formal.information(model, corpus, best.at.evalf()))

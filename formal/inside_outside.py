@@ -26,13 +26,21 @@ def weight(rule: Rule, q: Weights, beta: Weights) -> Any:
 def inside(system: System, grammar: TreeGrammar, q: Weights) -> dict[Any, Any]:
     """β(s) = Σ_{s → (a,b)(s₁…s_k)} q(a|b) · β(s₁) ⋯ β(s_k), the least solution."""
     rules, beta = grammar.by_state, dict[Any, Any]()
+
+    def known_sum(s: Any) -> Any:
+        """The sum over the rules whose children have their β already."""
+        ready = (rule for rule in rules[s] if all(u in beta for u in rule.children))
+        return system.sum_of_products([q[e], *(beta[u] for u in us)] for _, e, us in ready)
+
+    def cycle_terms(s: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+        waiting = (rule for rule in rules[s] if not all(u in beta for u in rule.children))
+        return substituted([(q[e], us) for _, e, us in waiting], beta)
+
     for part, cyclic in grammar.prepared(order):
         if cyclic:
-            sides = {s: [(q[rule.event], rule.children) for rule in rules[s]] for s in part}
-            beta |= least_solution(system, {s: substituted(sides[s], beta) for s in part})
+            beta |= least_solution(system, {s: [(known_sum(s), ()), *cycle_terms(s)] for s in part})
         else:
-            (s,) = part
-            beta[s] = system.tidy(sum((weight(rule, q, beta) for rule in rules[s]), system.zero))
+            beta[part[0]] = known_sum(part[0])
     return beta
 
 

@@ -1,6 +1,7 @@
 """Exact rationals, computed as integers over a common denominator where that is possible."""
 
 import math
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -29,6 +30,16 @@ class Rationals(System):
 
     def divide(self, x: Any, y: Any) -> Any:
         return fmpq(x) / y
+
+    def sum_of_products(self, products: Iterable[Sequence[Any]]) -> Any:
+        """Cancelling is most of the work on long fractions, so it is done once, at the end."""
+        top, bottom = fmpz(0), fmpz(1)
+        for factors in products:
+            p, q = math.prod(x.p for x in factors), math.prod(x.q for x in factors)
+            common = bottom.gcd(q)
+            missing = q // common
+            top, bottom = top * missing + p * (bottom // common), bottom * missing
+        return fmpq(top, bottom)
 
     def digits(self, xs: Array) -> float:
         return math.log10(2) * sum(x.height_bits() for x in xs)

@@ -1,6 +1,7 @@
 """What a recurrence may ask of a number system."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ class System:
     def divide(self, x: Any, y: Any) -> Any:
         """x / y, for `cleared` elements too."""
         return self.tidy(x / y)
+
+    def sum_of_products(self, products: Iterable[Sequence[Any]]) -> Any:
+        """Σ Π of the factors, of which each product has at least one."""
+        return self.tidy(
+            sum((math.prod(rest, start=first) for first, *rest in products), self.zero)
+        )
 
     def scaled(self, xs: Array, c: Any, y: Any) -> Array:
         """c · x / y for each x."""
