@@ -59,7 +59,7 @@ def posteriors(hmm: HMM, sentence: Any, *, ax: "Axes | None" = None) -> "Figure"
     axes.figure.colorbar(image, ax=axes, label="posterior probability")
     axes.set(xlabel="word", ylabel="state")
     if len(words) <= MAX_LABELS:
-        slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(range(len(words)), words, **slant, **LITERAL)
     if len(hmm.states) <= MAX_LABELS:
         axes.set_yticks(range(len(hmm.states)), list(map(text, hmm.states)), **LITERAL)

@@ -1,6 +1,6 @@
 """The figure and the colours that all charts share."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from emverify.plot.output import library, render
 
@@ -15,7 +15,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a label is t
 def canvas(ax: "Axes | None", width: float, height: float) -> "tuple[Figure, Axes]":
     """The caller's axes, or those of a figure outside pyplot, which is freed like any object."""
     if ax is not None:
-        return cast("Figure", ax.figure.figure), ax
+        return ax.figure.figure, ax
     figure = library("matplotlib.figure").Figure((width, height), layout="constrained")
     figure._repr_svg_ = lambda: render(figure, "svg").decode()
     return figure, figure.subplots()

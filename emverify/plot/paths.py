@@ -47,8 +47,8 @@ def trellis(hmm: HMM, sentence: object, *, ax: "Axes | None" = None) -> "Figure"
 
     nodes = list(np.ndindex(shares.shape))
     rims = [RED if path[i] == q else "0.6" for i, q in nodes]
-    shading = {"c": shares.ravel(), "cmap": "Blues", "vmin": 0, "vmax": 1}
-    axes.scatter(*np.transpose(nodes), s=750, edgecolors=rims, linewidths=2, zorder=3, **shading)
+    x, y = np.transpose(nodes)
+    axes.scatter(x, y, 750, shares.ravel(), cmap="Blues", vmin=0, vmax=1, ec=rims, lw=2, zorder=3)
     for i, q in nodes:
         ink = "white" if shares[i, q] > 0.6 else "black"
         axes.text(i, q, f"{shares[i, q]:.2f}", ha="center", va="center", size=8, color=ink)

@@ -1,6 +1,7 @@
 """The expected counts at one point of the parameter space, with their derivatives."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
 from emverify.formal.sentences import sentence
 
+NEARBY = sympy.Rational(1, 10**9)
 MAX_EXACT_EVENTS = 300  # of all sentences' trees; past it, exact results are pages long
 
 
@@ -78,6 +80,23 @@ def counts_at(
     with ctx.workprec(8 * DIGITS):
         decimals = {s: x if x.is_Rational else x.evalf(DIGITS) for s, x in at.items()}
         return LocalCounts(decimals, *compute(Decimals()), exact=False)
+
+
+def rises_nearby(space: ParameterSpace, at: Values) -> bool:
+    """Whether a model a tiny step away, along an axis or a diagonal, is likelier."""
+    decimals, sentences = Decimals(), [sentence(space.table, x) for x in space.corpus]
+
+    def height(steps: Sequence[int]) -> arb:
+        point = {s: at[s] + k * NEARBY for s, k in zip(space.free, steps, strict=True)}
+        values = decimals.array([p.xreplace(point) for p in space.entries])
+        if any(p < 0 for p in values):
+            return arb.neg_inf()
+        pairs = zip(sentences, decimals.array(space.corpus.weights), strict=True)
+        return sum(c * x.likelihood(decimals, values).log() for x, c in pairs)
+
+    with ctx.workprec(8 * DIGITS):
+        here = height([0] * len(space.free)) + arb(10) ** -(DIGITS + 10)  # above the rounding
+        return any(height(k) > here for k in product((-1, 0, 1), repeat=len(space.free)))
 
 
 def _slope(entry: sympy.Expr, s: sympy.Symbol) -> sympy.Expr:

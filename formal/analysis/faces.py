@@ -19,6 +19,7 @@ from emverify.formal.models import ModelError, TooLargeError
 from emverify.formal.numbers.forms import Form, Forms, is_rational_function
 from emverify.formal.numbers.system import NoClosedFormError
 from emverify.formal.sentences import Sentence, sentence
+from emverify.formal.solving.roots import Cancelling, RealRoot
 from emverify.formal.solving.search import Search
 from emverify.formal.solving.systems import Polytope
 
@@ -104,7 +105,13 @@ def _on_face(
         return [forms.number(p.xreplace(face)).top for p in polynomials]
 
     values = forms.array([p.xreplace(face) for p in space.entries])
-    likelihoods = [x.likelihood(forms, values) for x in sentences]
+    try:
+        likelihoods = [x.likelihood(forms, values) for x in sentences]
+    except NoClosedFormError:
+        raise NoClosedFormError(
+            "the grammar has a polynomial cycle, which puts roots of the symbols into the"
+            " likelihood. Find a fixed point with `numeric.train`, and ask `convergence_rate` there"
+        ) from None
     if any(p == 0 for p in likelihoods):
         return
     weights = forms.array(space.corpus.weights)
@@ -119,7 +126,10 @@ def _on_face(
         if continuum is not None:
             equations = [s - x for s, x in face.items()]
             equations += [forms.result(Form(forms, p, forms.unit)) for p in continuum]
-        found = [forms.result(p).xreplace(at) for p in likelihoods]
+        roots = dict(zip(forms.symbols, point, strict=True))
+        radicals = not any(x.has(RealRoot, sympy.CRootOf) for x in at.values())
+        found = [forms.result(p).xreplace(at if radicals else roots) for p in likelihoods]
+        found = [Cancelling(p) if p.has(RealRoot) else p for p in found]
         yield Stationary(at | {s: x.xreplace(at) for s, x in face.items()}, found, equations)
 
 

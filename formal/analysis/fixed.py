@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import sympy
 
 from emverify.formal import display
-from emverify.formal.analysis.counts import LocalCounts, counts_at
+from emverify.formal.analysis.counts import LocalCounts, counts_at, rises_nearby
 from emverify.formal.analysis.faces import Stationary, stationary_points, walls_of
 from emverify.formal.analysis.local import (
     NoDerivativeError,
     implicit_jacobian,
     multipliers,
     spectral_radius,
+    stacked,
 )
 from emverify.formal.analysis.space import BySymbol, ParameterSpace, ordered, symbols_of, tidy
 from emverify.formal.analysis.terms import QBlock, blocks_of
@@ -29,7 +30,7 @@ class FixedPoint:
 
     One that is not `isolated` stands for a continuum: each model that meets the `equations` is a
     fixed point. `rate` is None where the map has no derivative. `attracts` says whether EM comes
-    back from all models nearby; it is None if a rate of 1 in several symbols leaves that open.
+    back from all models nearby; it is None where neither the rate nor the likelihood decides.
     """
 
     at: BySymbol
@@ -121,19 +122,15 @@ def _described(
     space: ParameterSpace, blocks: list[QBlock], point: Stationary, local: LocalCounts
 ) -> FixedPoint:
     try:
-        rows = {
-            s: row
-            for block in blocks
-            for s, row in zip(
-                block.symbols, implicit_jacobian(block, local, local.at).tolist(), strict=True
-            )
-        }
-        rate = spectral_radius(sympy.Matrix([rows[s] for s in space.free]), local)
+        jacobian = stacked(space, blocks, lambda b: implicit_jacobian(b, local, local.at))
+        rate = spectral_radius(jacobian, local)
     except NoDerivativeError:
         rate = None
     isolated = point.continuum is None
     decided = rate is not None and abs(rate - 1) > (NOISE if rate.is_Float else 0)
     attracts = bool(rate < 1) if decided else None
+    if not isolated or (not decided and rises_nearby(space, point.at)):
+        attracts = False  # EM climbs, so it never comes back from a likelier model
     weights = unexpanded.array(space.corpus.weights)
     pairs = list(zip(map(tidy, point.likelihoods), weights, strict=True))
     factors = (term.factor for block in blocks for term in block.terms)
@@ -142,7 +139,7 @@ def _described(
         likelihood=sympy.Mul(*(sympy.Pow(p, c, evaluate=p.is_Rational) for p, c in pairs)),
         log_likelihood=sympy.Add(*(c * logarithm(p) for p, c in pairs)),
         rate=rate,
-        attracts=attracts if isolated else False,
+        attracts=attracts,
         on_boundary=any(tidy(f.xreplace(point.at)) == 0 for f in factors),
         isolated=isolated,
         equations=tuple(sympy.Eq(side, 0) for side in point.continuum or ()),

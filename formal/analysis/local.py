@@ -1,6 +1,6 @@
 """EM near one point: the information that is observed and missing, and the rate of convergence."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,10 +80,18 @@ def convergence_rate(
     if not space.free:
         raise ModelError("every symbol of the model is in a fixed row, so nothing moves")
     local = _local(space, at)
-    rows = {}
-    for block in blocks_of(space):
-        rows |= dict(zip(block.symbols, _jacobian(space, block, local).tolist(), strict=True))
-    return spectral_radius(sympy.Matrix([rows[s] for s in space.free]), local)
+    blocks = blocks_of(space)
+    return spectral_radius(stacked(space, blocks, lambda b: _jacobian(space, b, local)), local)
+
+
+def stacked(
+    space: ParameterSpace, blocks: list[QBlock], rows_of: Callable[[QBlock], sympy.Matrix]
+) -> sympy.Matrix:
+    """The matrix with each block's rows, in the order of the free symbols."""
+    rows: dict[sympy.Symbol, list[sympy.Expr]] = {}
+    for block in blocks:
+        rows.update(zip(block.symbols, rows_of(block).tolist(), strict=True))
+    return sympy.Matrix([rows[s] for s in space.free])
 
 
 def next_point(blocks: list[QBlock], local: LocalCounts) -> Values:
@@ -205,7 +213,6 @@ def _finished(matrix: sympy.Matrix, local: LocalCounts) -> sympy.Matrix:
 
 def spectral_radius(jacobian: sympy.Matrix, local: LocalCounts) -> sympy.Expr:
     """The largest modulus of an eigenvalue: exact for a triangular matrix or a rational 2 × 2."""
-    rough = jacobian
     if local.exact and not jacobian.has(sympy.Float):
         jacobian = jacobian.applyfunc(tidy)
         if jacobian.is_upper or jacobian.is_lower:
@@ -214,8 +221,8 @@ def spectral_radius(jacobian: sympy.Matrix, local: LocalCounts) -> sympy.Expr:
             half, determinant = tidy(jacobian.trace() / 2), tidy(jacobian.det("laplace"))
             root = sympy.sqrt(tidy(half**2 - determinant))
             return sympy.Max(abs(half - root), abs(half + root), evaluate=not jacobian.free_symbols)
-    if rough.free_symbols:
+    if jacobian.free_symbols:
         raise ModelError("with over two symbols or with decimals, `at` must give each a value")
     with ctx.workprec(4 * DIGITS):
-        matrix = acb_mat([[arb(str(x)) for x in row] for row in rough.evalf(DIGITS).tolist()])
+        matrix = acb_mat([[arb(str(x)) for x in row] for row in jacobian.evalf(DIGITS).tolist()])
         return sympy.Float(max(float(abs(x)) for x in matrix.eig(algorithm="approx")))

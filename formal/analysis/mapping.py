@@ -34,7 +34,7 @@ def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol:
     space = ParameterSpace(model, corpus, fixed)
     counts = expected_counts(space.model, space.corpus).array
     found: dict[sympy.Symbol, sympy.Expr] = {s: s for s in space.held}
-    untied, unsolved = _untied(space), []
+    untied, unsolved = _untied(space), list[tuple[QBlock, Values]]()
     for block in blocks_of(space):
         if untied.keys() >= set(block.symbols):
             found |= {s: untied[s] for s in block.symbols}

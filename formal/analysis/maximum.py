@@ -92,7 +92,7 @@ def _solutions(
     if not choices:
         return []
     _, k, i = min(choices)
-    found = []
+    found: list[Values] = []
     for root in _roots(sides[k], unknowns[i]):
         rest = [e.xreplace({unknowns[i]: root}) for e in equations[:k] + equations[k + 1 :]]
         for others in _solutions(rest, unknowns[:i] + unknowns[i + 1 :], block):

@@ -34,7 +34,7 @@ class BySymbol(display.Tabular["BySymbol"], dict[sympy.Symbol, sympy.Expr]):
         return BySymbol({symbol: function(value) for symbol, value in self.items()})
 
     def grids(self) -> list[display.Grid]:
-        lines = ([display.cell(symbol), display.cell(value)] for symbol, value in self.items())
+        lines = (list[str](map(display.cell, pair)) for pair in self.items())
         return [display.listing(["symbol", "value"], lines, len(self))]
 
 

@@ -6,14 +6,16 @@ the two terms ln p and ln(1 − p).
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from typing import Any
 
 import sympy
 from sympy.utilities.iterables import connected_components
 
 from emverify.formal.analysis.space import ParameterSpace, ordered
+from emverify.formal.models.table import Array
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,11 @@ class QTerm:
     n: sympy.Dummy  # stands for the statistic in formulas
 
     @property
-    def factor(self) -> sympy.Expr | None:
-        """f, if g is ln f. Its sign is arbitrary, for no derivative of g depends on it."""
+    def factor(self) -> Any:
+        """f, if g is ln f, and else None. No derivative of g depends on the sign of f."""
         return self.g.args[0] if isinstance(self.g, sympy.log) else None
 
-    def statistic(self, counts: Sequence[sympy.Expr]) -> sympy.Expr:
+    def statistic(self, counts: Array | Mapping[int, int]) -> sympy.Expr:
         """n, from the count of each event."""
         return sympy.Add(*(c * counts[k] for k, c in self.coefficients.items()))
 
@@ -94,7 +96,8 @@ def _logarithm(
                 yield times * exponent, sympy.log(factor, evaluate=False)
 
 
-@cache
+@lru_cache
 def _factors(value: sympy.Expr) -> list[tuple[sympy.Expr, int]]:
     top, bottom = sympy.fraction(sympy.cancel(value))
-    return sympy.factor_list(top)[1] + [(f, -times) for f, times in sympy.factor_list(bottom)[1]]
+    below = [(f, -times) for f, times in sympy.factor_list(bottom)[1]]
+    return [*sympy.factor_list(top)[1], *below]

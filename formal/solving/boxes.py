@@ -9,7 +9,12 @@ from emverify.formal.models.errors import TooLargeError
 from emverify.formal.numbers.algebraic import Algebraic
 from emverify.formal.solving.roots import RealRoot
 
-BITS = 256
+LEAST_BITS, BITS_A_DEGREE = 160, 3  # terms of a high degree cancel, which costs precision
+SLACK = 8  # bits by which Krawczyk's box is wider than the point's balls
+
+
+def _bits(*polynomials: fmpz_mpoly) -> int:
+    return LEAST_BITS + BITS_A_DEGREE * max(0, *(int(p.total_degree()) for p in polynomials))
 
 
 def evaluate(polynomial: fmpz_mpoly, point: Sequence[arb]) -> arb:
@@ -24,8 +29,9 @@ def evaluate(polynomial: fmpz_mpoly, point: Sequence[arb]) -> arb:
 
 def enclose(polynomial: fmpz_mpoly, point: Sequence[RealRoot]) -> arb:
     """A ball around the polynomial's value."""
-    with ctx.workprec(2 * BITS):
-        return arb(evaluate(polynomial, [x.ball(BITS) for x in point]))
+    bits = _bits(polynomial)
+    with ctx.workprec(2 * bits):
+        return arb(evaluate(polynomial, [x.ball(bits) for x in point]))
 
 
 def sign(polynomial: fmpz_mpoly, point: Sequence[RealRoot]) -> int:
@@ -42,16 +48,17 @@ def sign(polynomial: fmpz_mpoly, point: Sequence[RealRoot]) -> int:
 
 
 def has_simple_solution(system: Sequence[fmpz_mpoly], point: Sequence[RealRoot]) -> bool:
-    """Whether n equations in n unknowns certainly have a solution within 2^(−BITS/2) of the point.
+    """Whether n equations in n unknowns certainly have a solution in a tiny box around the point.
 
     This is Krawczyk's test: a Newton step with a frozen Jacobian maps that box into itself.
     """
     n = len(point)
     if len(system) != n:
         return False
-    with ctx.workprec(2 * BITS):
-        middle = [x.ball(BITS).mid() for x in point]
-        spread = arb(0, arb(2) ** (-BITS // 2))
+    bits = _bits(*system)
+    with ctx.workprec(2 * bits):
+        middle = [x.ball(bits).mid() for x in point]
+        spread = arb(0, arb(2) ** (SLACK - bits))
         box = [x + spread for x in middle]
         jacobian = arb_mat([[evaluate(p.derivative(i), box) for i in range(n)] for p in system])
         try:
@@ -66,6 +73,6 @@ def has_simple_solution(system: Sequence[fmpz_mpoly], point: Sequence[RealRoot])
 
 def is_alone(root: RealRoot, roots: Sequence[RealRoot]) -> bool:
     """Whether the box of `has_simple_solution` around the root holds none of the other roots."""
-    with ctx.workprec(2 * BITS):
-        reach = root.ball(BITS) + arb(0, arb(2) ** (2 - BITS // 2))
-        return sum(reach.overlaps(other.ball(BITS)) for other in roots) == 1
+    with ctx.workprec(2 * LEAST_BITS):
+        reach = root.ball(LEAST_BITS) + arb(0, arb(2) ** (2 + SLACK - LEAST_BITS))
+        return sum(reach.overlaps(other.ball(LEAST_BITS)) for other in roots) == 1

@@ -1,5 +1,6 @@
 """The real roots of an integer polynomial, each alone in an interval, by Descartes' rule."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -42,17 +43,52 @@ class RealRoot(sympy.Expr):  # type: ignore[misc]
         return sympy.rootof(polynomial, polynomial.count_roots(None, low), radicals=True)
 
     def _eval_evalf(self, prec: int) -> sympy.Expr:
-        bits = prec
-        while self.degree > 1 and self.ball(bits).rel_accuracy_bits() < prec:
-            bits *= 2
-        middle = self.ball(bits).mid().fmpq()
-        return sympy.Float(_rational(middle), precision=prec)
+        return _decimal(self, prec)
 
     def _sympystr(self, printer: Any) -> str:
         return f"RealRoot({self.evalf(12)}…, degree {self.degree})"
 
     def _latex(self, printer: Any) -> str:
         return rf"{{{printer.doprint(self.evalf(12))}\ldots}}"
+
+
+class Cancelling(sympy.Expr):  # type: ignore[misc]
+    """A positive rational function of `RealRoot`s, whose terms may cancel to many digits.
+
+    By itself `evalf` works with at most 100 digits, and then gives a wrong number.
+    """
+
+    is_number = is_positive = is_commutative = True
+
+    def _eval_evalf(self, prec: int) -> sympy.Expr:
+        return _decimal(self.args[0], prec)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"({self.evalf(12)}…)"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"({printer.doprint(self.evalf(12))}\ldots)"
+
+
+def _decimal(value: sympy.Expr, prec: int) -> sympy.Float:
+    """To `prec` certain bits. The value must not be a 0 that only cancellation shows."""
+    bits = max(64, prec)
+    while (ball := _enclosure(value, bits)).rel_accuracy_bits() < prec:
+        bits *= 2
+    return sympy.Float(_rational(ball.mid().fmpq()), precision=prec)
+
+
+@lru_cache(maxsize=4096)
+def _enclosure(value: sympy.Expr, bits: int) -> arb:
+    with ctx.workprec(2 * bits):
+        if isinstance(value, RealRoot):
+            return value.ball(bits)
+        if value.is_Rational:
+            return arb(value.p) / value.q
+        if value.is_Pow:
+            return _enclosure(value.base, bits) ** int(value.exp)
+        parts = [_enclosure(part, bits) for part in value.args]
+        return sum(parts) if value.is_Add else math.prod(parts)
 
 
 def real_roots(irreducible: fmpz_poly, *, unit: bool) -> list[RealRoot]:
@@ -94,11 +130,15 @@ def _sign_changes(p: fmpz_poly) -> int:
 
 @lru_cache(maxsize=4096)
 def _narrowed(root: RealRoot, bits: int) -> tuple[fmpq, fmpq]:
-    """Bisection. Signs are taken from balls, and computed exactly where a ball is too wide."""
+    """Bisection, cut short wherever Newton's guess is borne out by the signs on its two sides.
+
+    Signs are taken from balls, and computed exactly where a ball is too wide.
+    """
     polynomial = fmpz_poly(list(map(int, root.args[0])))
     low, high = (fmpq(end.p, end.q) for end in root.args[1:])
     with ctx.workprec(2 * bits + 4 * root.degree):
         rough = arb_poly(polynomial.coeffs())
+        slope = rough.derivative()
 
         def positive(x: fmpq) -> bool:
             value = rough(arb(x))
@@ -108,6 +148,14 @@ def _narrowed(root: RealRoot, bits: int) -> tuple[fmpq, fmpq]:
         while (high - low) * 2**bits > 1:
             middle = (low + high) / 2
             low, high = (low, middle) if positive(middle) == rising else (middle, high)
+            guess = arb(middle) - rough(arb(middle)).mid() / slope(arb(middle)).mid()
+            if guess.is_finite():
+                known = (high - low).q.bit_length() - (high - low).p.bit_length()
+                unit = fmpq(2) ** -min(bits + 2, max(known + 4, 3 * known // 2))
+                x = (guess.mid().fmpq() / unit).floor() * unit
+                left, right = x - unit, x + 2 * unit
+                if low < left < right < high and positive(left) != positive(right):
+                    low, high = left, right
     return low, high
 
 

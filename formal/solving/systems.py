@@ -112,7 +112,8 @@ class Polytope:
             if not _may_solve(case, point) or any(boxes.sign(w, point) <= 0 for w in self.walls):
                 continue
             on_grid = alone.issuperset(point) and not any(_may_solve(s, point) for s in unprojected)
-            if (on_grid and boxes.has_simple_solution(case, point)) or _solves(case, point):
+            proved = len(point) == 1 or (on_grid and boxes.has_simple_solution(case, point))
+            if proved or _solves(case, point):
                 yield point
 
     def _explore(self, system: Polynomials, known: list[Polynomials]) -> Iterator[Solution]:

@@ -85,6 +85,27 @@ def test_a_symmetric_mixture_has_two_maxima_and_a_saddle():
     assert [q.attracts for q in points if q.at == {a: R(1, 2), b: R(1, 2)}] == [False]
 
 
+def test_a_coin_that_gets_no_count_does_not_attract():
+    starved = [x for x in formal.fixed_points(coins(3), [1, 2, 2]) if x.at[a] == 0]
+    assert [(x.at[b], x.rate, x.attracts) for x in starved] == [(R(5, 9), None, False)]
+
+
+def test_a_root_of_high_degree():
+    corpus = np.random.default_rng(1).integers(2, size=(1, 150))
+    best = formal.fixed_points(STICKY, corpus)[0]
+    assert best.at[p].degree > 100
+    close = R(best.at[p].evalf(60))
+    assert abs(formal.em_map(STICKY, corpus)[p].xreplace({p: close}) - close) < 1e-50
+
+
+def test_a_likelihood_whose_terms_cancel_keeps_its_digits():
+    corpus = [[0] * 150 + [0, 1, 1] * 50 + [1, 0] * 50]
+    for point in formal.fixed_points(STICKY, corpus):
+        close = STICKY.subs({p: R(point.at[p].evalf(30))})
+        exact = sympy.log(formal.likelihood(close, corpus[0]).evalf())
+        assert float(point.log_likelihood) == pytest.approx(float(exact))
+
+
 def test_a_continuum_is_given_by_its_equations():
     model = Mixture([0.5, 0.5], [Bernoulli("a"), Bernoulli("b")])
     line, *corners = formal.fixed_points(model, [0, 1, 1])
