@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -23,6 +23,16 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 MAX_BOUNDS = 3
+
+
+class Terrain(NamedTuple):
+    """The log-likelihood on a grid and along EM's path, and each bound above its start's level."""
+
+    grid: Sequence[Floats]
+    heights: Floats
+    path: Floats
+    levels: Floats
+    gains: list[Floats]
 
 
 def draw(
@@ -62,7 +72,7 @@ def draw(
         for local in visits[: min(steps, MAX_BOUNDS)]
     ]
     figure, axes = canvas(ax, 7, 4.5 if len(spans) == 1 else 5.5)
-    (_curves if len(spans) == 1 else _contours)(axes, grid, heights, path, levels, gains)
+    (_curves if len(spans) == 1 else _contours)(axes, Terrain(grid, heights, path, levels, gains))
     for axis, s in zip((axes.xaxis, axes.yaxis), space.free, strict=False):
         axis.set_label_text(text(s.name), **LITERAL)
     legend(axes)
@@ -148,14 +158,8 @@ def _gain(
         return np.broadcast_to(gain(*grid), grid[0].shape)
 
 
-def _curves(
-    axes: "Axes",
-    grid: Sequence[Floats],
-    heights: Floats,
-    path: Floats,
-    levels: Floats,
-    gains: list[Floats],
-) -> None:
+def _curves(axes: "Axes", terrain: Terrain) -> None:
+    grid, heights, path, levels, gains = terrain
     axes.plot(grid[0], heights, color=BLUE, linewidth=2, label="log-likelihood")
     for k, gain in enumerate(gains):
         label = None if k else "lower bounds"
@@ -168,15 +172,9 @@ def _curves(
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _contours(
-    axes: "Axes",
-    grid: Sequence[Floats],
-    heights: Floats,
-    path: Floats,
-    levels: Floats,
-    gains: list[Floats],
-) -> None:
+def _contours(axes: "Axes", terrain: Terrain) -> None:
     """A bound is drawn as its contour through the point that it starts from."""
+    grid, heights, path, levels, gains = terrain
     top, low = np.nanmax(heights), min(levels.min(), np.nanquantile(heights, 0.25))
     bands = top - (top - low or 1) * np.linspace(1, 0, 16) ** 2  # finer towards the top
     filled = axes.contourf(*grid, heights, bands, cmap="Blues", extend="min", alpha=0.8)

@@ -136,7 +136,9 @@ def _described(
     factors = (term.factor for block in blocks for term in block.terms)
     return FixedPoint(
         at=space.completed(point.at),
-        likelihood=sympy.Mul(*(sympy.Pow(p, c, evaluate=p.is_Rational) for p, c in pairs)),
+        likelihood=sympy.Mul(
+            *(sympy.Pow(p, c, evaluate=p.is_Rational or c == 1) for p, c in pairs)
+        ),
         log_likelihood=sympy.Add(*(c * logarithm(p) for p, c in pairs)),
         rate=rate,
         attracts=attracts,
