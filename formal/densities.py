@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from emverify.formal import limits
 from emverify.formal.models import Corpus, Events, Model, Parameters
 from emverify.formal.models.distributions import rows
 from emverify.formal.models.distributions.base import Options, Weighted
@@ -70,6 +71,7 @@ def tabulated(model: M, corpus: Corpus) -> M:
     """The table of closed forms; the model itself if it has no distributions."""
     if not model.distributions:
         return model
+    limits.check_parameters(model)
     exact = rows.converted(model, exact_functions.array)
     return Tabulation(exact_functions, model, corpus).table(exact)
 

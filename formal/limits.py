@@ -1,13 +1,14 @@
 """Refuse exact rationals that would be too long to compute. Closed forms: see numbers/forms.py."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flint import fmpz
 
 from emverify.formal.models.errors import TooLargeError
 from emverify.formal.models.grammar import MAX_RULES
+from emverify.formal.models.model import Model
 from emverify.formal.models.table import Array
 
 MAX_DIGITS = 5_000_000  # of a likelihood
@@ -39,19 +40,35 @@ def check_sentences(sentences: Sequence[Any], exact: Array, *, tables: bool) -> 
             )
 
 
+def check_parameters(model: Model) -> None:
+    """The closed form of a step holds many copies of each parameter of the step before."""
+    arrays = [
+        model.q.given,
+        *(p for row in model.distributions.values() for p in row.arrays().values()),
+    ]
+    _check_nodes((array.ravel(), 10.0) for array in arrays if array.dtype == object)
+
+
 def check_densities(sentences: Sequence[Any], exact: Array) -> None:
     """Nothing cancels among densities, so p(x) has a term for each hidden tree."""
+    _check_nodes(
+        (exact[x.used], 10 ** min(x.size.log10_trees, 100) * x.size.events / max(len(x.used), 1))
+        for x in sentences
+    )
+
+
+def _check_nodes(formulas: Iterable[tuple[Array, float]]) -> None:
+    """Each array of formulas comes with the number of its copies."""
     left = float(MAX_NODES)
-    for x in sentences:
-        copies = 10 ** min(x.size.log10_trees, 100) * x.size.events / max(len(x.used), 1)
-        pending = list(exact[x.used])
+    for entries, copies in formulas:
+        pending = list(entries)
         while pending and left >= 0:
             pending += getattr(pending.pop(), "args", ())
             left -= copies
     if left < 0:
         raise TooLargeError(
             f"the closed form, with an exponential for each density, would have over {MAX_NODES:,}"
-            f" parts: it suits a few points and one step. {_WAY_FORWARD}"
+            f" parts: it suits a few points and a step or two. {_WAY_FORWARD}"
         )
 
 

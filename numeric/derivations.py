@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from emverify.formal.models import (
-    BOUNDARY,
     PCFG,
     Bigram,
-    Marker,
     Model,
     ModelError,
     Rule,
     TooLargeError,
 )
+from emverify.formal.models.distributions.points import label_of
 from emverify.formal.models.grammar import TreeGrammar
 from emverify.formal.models.labels import show
 from emverify.formal.models.values import to_float
@@ -30,17 +29,17 @@ SLACK = 1e-9  # rounding may hide this much of a total probability, or of a grow
 Choices = dict[Any, tuple[list[Rule], list[float]]]  # each state's rules, and their running sums
 
 
-def derivations(model: Model, count: int, random: Random) -> Iterator[list[Rule]]:
+def derivations(model: Model, count: int, generator: np.random.Generator) -> Iterator[list[Rule]]:
     """Independent derivations, each as its rules in preorder."""
     (start, choices), left = model.prepared(_choices), MAX_TOTAL - count
-    smoothed = isinstance(model, Bigram)
+    random = Random(generator.bytes(16))  # which is faster for one number at a time
     for _ in range(count):
         found, pending = list[Rule](), [start]
         while pending:
             rules, sums = choices[pending.pop()]
             rule = rules[bisect(sums, random.random() * sums[-1])]
-            if smoothed and rule.children == (Marker.UNSEEN,):
-                rule = _unlisted(model, rule.state, random)
+            if model.distributions and model.is_drawn(rule.event):
+                rule = _drawn(model, rule, generator)
             found.append(rule)
             pending += rule.children[::-1]
             if len(found) > MAX_NODES:
@@ -53,29 +52,22 @@ def derivations(model: Model, count: int, random: Random) -> Iterator[list[Rule]
         yield found
 
 
-def _unlisted(bigram: Model, before: Any, random: Random) -> Rule:
-    """One of the outcomes that share the row's `UNSEEN` entry."""
-    listed, labels = bigram.q.events.rows[before], bigram.prepared(_labels)
-    while (word := random.choice(labels)) in listed:
-        pass
-    return _link(word, before)
+def _drawn(model: Model, rule: Rule, random: np.random.Generator) -> Rule:
+    """The rule with a point of its distribution for an outcome."""
+    assert rule.event is not None
+    b = rule.event[1]
+    (point,) = model.distributions[b].in_floats().draw(random, 1)
+    return rule._replace(event=(label_of(point), b))
 
 
-def _labels(bigram: Model) -> list[Any]:
-    return list(bigram.q.events.rows)
-
-
-def _link(word: Any, before: Any) -> Rule:
-    return Rule(before, (word, before), () if word == BOUNDARY else (word,))
+def check_ends(model: Model) -> None:
+    """Raise a `ModelError` if a derivation may never end."""
+    model.prepared(_choices)
 
 
 def _choices(model: Model) -> tuple[Any, Choices]:
     q = dict(zip(model.q.events, model.q.floats.tolist(), strict=True))
-    if isinstance(model, Bigram) and all(model.q[BOUNDARY, b] > 0 for b in _labels(model)):
-        grammar = TreeGrammar(BOUNDARY, (_link(*event) for event in q))  # K may be far larger
-        weights = {rule: q[rule.event] for rule in grammar.rules}  # type: ignore[index]
-    else:
-        grammar, weights = _weighted(model, q)
+    grammar, weights = _weighted(model, q)
     return grammar.start, {
         state: (rules, list(accumulate(weights[rule] for rule in rules)))
         for state, rules in grammar.by_state.items()
@@ -86,7 +78,9 @@ def _weighted(model: Model, q: dict[Any, float]) -> tuple[TreeGrammar, dict[Rule
     """The useful part of K, and the probability of each rule given its state."""
 
     def weight(event: Any) -> float:
-        return 1.0 if event is None else q[event] if event in q else to_float(model.q[event])
+        if event is None or model.is_drawn(event):
+            return 1.0
+        return q[event] if event in q else to_float(model.q[event])
 
     grammar = model.K.trimmed(lambda event: weight(event) > 0)
     weights = {rule: weight(rule.event) for rule in grammar.rules}
@@ -111,7 +105,8 @@ def _reweighted(model: Model, grammar: TreeGrammar, q: dict[Rule, float]) -> dic
     """Where a state's rules are not a distribution, a rule weighs q · β(s₁) ⋯ β(s_k)."""
     from emverify.numeric.generic.tables import inside
 
-    beta = inside(Model(model.q, lambda _: grammar), ())
+    tables = model.without_draws(grammar)
+    beta = inside(Model(model.q, lambda _: tables), ())
     if not abs((mass := beta[grammar.start]) - 1) <= 1e-6:
         raise ModelError(f"the finite trees of K have the total probability {mass:.6g}, not 1")
     return {rule: p * math.prod(beta[s] for s in rule.children) for rule, p in q.items()}

@@ -1,11 +1,10 @@
 """Draw observations, and the hidden information behind them, from any model."""
 
-from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from emverify.formal.models import HMM, Mixture, Model, TooLargeError
+from emverify.formal.models import HMM, Bigram, Mixture, Model, TooLargeError
 from emverify.formal.models.distributions.rows import drawn
 from emverify.formal.models.model import check_model
 from emverify.formal.models.values import whole_number
@@ -44,7 +43,12 @@ def sample(
 
         sentences, paths = walks(model, count, length, random, hidden)
         return list(map(Sample, sentences, paths)) if hidden else sentences
-    trees = map(model.tree, derivations(model, count, Random(random.bytes(16))))
+    if isinstance(model, Bigram):
+        from emverify.numeric import bigram_walks
+
+        drawn_sentences = bigram_walks.sentences(model, count, random)
+        return [Sample(x, bigram_walks.tree_of(x)) if hidden else x for x in drawn_sentences]
+    trees = map(model.tree, derivations(model, count, random))
     return [Sample(model.pi1(tree), tree) if hidden else model.pi1(tree) for tree in trees]
 
 

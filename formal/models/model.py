@@ -149,12 +149,16 @@ class Model(Frozen, display.Displayed):
         """Whether the event belongs to a distribution."""
         return event is not None and event[1] in self.distributions
 
+    def without_draws(self, K: TreeGrammar) -> TreeGrammar:
+        """K with no event in place of each distribution's, whose outcomes weigh 1 in all."""
+        if not self.distributions:
+            return K
+        rules = (r._replace(event=None) if self.is_drawn(r.event) else r for r in K.rules)
+        return TreeGrammar(K.start, rules)
+
     def finite_trees(self) -> tuple[Self, TreeGrammar]:
         """An equal model whose table lists all events, and K without its impossible rules."""
-        K = self.K
-        if self.distributions:  # the outcomes of each weigh 1 in all
-            rules = (r._replace(event=None) if self.is_drawn(r.event) else r for r in K.rules)
-            K = TreeGrammar(K.start, rules)
+        K = self.without_draws(self.K)
         model = self.listing(rule.event for rule in K.rules)
         return model, K.trimmed(lambda event: model.q[event] != 0)
 

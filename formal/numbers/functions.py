@@ -9,7 +9,7 @@ from flint import arb, arb_mat
 
 from emverify.formal.models.errors import TooLargeError
 from emverify.formal.models.table import Array, objects
-from emverify.formal.numbers.approximation import approximate
+from emverify.formal.numbers.approximation import approximate, sealed
 from emverify.formal.numbers.balls import balls
 from emverify.formal.numbers.expressions import unexpanded
 
@@ -44,7 +44,7 @@ class ExactFunctions:
     maximum = np.frompyfunc(_larger, 2, 1)
 
     def array(self, values: Array) -> Array:
-        return unexpanded.array(values)
+        return objects(map(sealed, unexpanded.array(values).flat)).reshape(np.shape(values))
 
     def log_gamma(self, x: Any) -> Any:
         return self.log(self.gamma(x))

@@ -16,6 +16,7 @@ from emverify.numeric.em import Floats
 NARROW = 4  # up to this dimension, a diagonal matrix is treated as a full one
 WIDE = 44
 BLOCK = 256  # points
+FAINT = 1e-250  # such a weight adds nothing, and its subnormal products would slow BLAS down
 
 
 def log_densities(x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats) -> None:
@@ -201,7 +202,7 @@ def _wide_scatters(x: Floats, r: Floats, centres: Floats) -> tuple[Floats, Float
     (k, d), size = centres.shape, 2 * BLOCK
     linear, square, buffer = np.zeros((k, d)), np.empty((k, d, d)), np.empty((size, d))
     for c in range(k):
-        used, total = np.flatnonzero(r[c]), np.zeros((d, d), order="F")
+        used, total = np.flatnonzero(r[c] > FAINT), np.zeros((d, d), order="F")
         for first in range(0, len(used), size):
             which = used[first : first + size]
             away = buffer[: len(which)]

@@ -1,6 +1,6 @@
 """Draw state paths and their words from an HMM."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -23,15 +23,17 @@ def walks(
 ) -> tuple[Sequences, Sequences]:
     """`count` sentences, and their state paths if `hidden`. An open-ended model has a `length`."""
     n, rows, sums = len(hmm.states), hmm.q.events.offsets, hmm.prepared(_running_sums)
+
+    def walk(last: int, piece: Indices) -> None:
+        _walk(sums, rows, n, last, length or 0, random.random(len(piece)), piece)
+
     if length is None:
-        stream = _until_the_ends(hmm, count, random)
-        ends = np.flatnonzero(stream == n)[:count]
-        bounds = [0, *(ends - np.arange(count)).tolist()]
-        path = stream[stream != n][: bounds[-1]]
+        hmm.prepared(_check_ends)
+        path, bounds = until_the_ends(walk, n, count)
     else:
         _check_size(count * length)
         bounds, path = [k * length for k in range(count + 1)], np.empty(count * length, np.intp)
-        _walk(sums, rows, n, n, length, random.random(len(path)), path)
+        walk(n, path)
     paths = _named(hmm.states, path, bounds) if hidden else []
     if hmm.distributions:
         points = drawn(hmm.emissions, path, random)
@@ -46,19 +48,23 @@ def _named(labels: Sequence[Hashable], numbers: Indices, bounds: list[int]) -> S
     return [named[i:j] for i, j in pairwise(bounds)]
 
 
-def _until_the_ends(hmm: HMM, count: int, random: np.random.Generator) -> Indices:
-    """One long walk, in which the number n stands for the end, with at least `count` ends."""
-    hmm.prepared(_check_ends)
-    n, sums = len(hmm.states), hmm.prepared(_running_sums)
+def until_the_ends(
+    walk: Callable[[int, Indices], None], end: int, count: int
+) -> tuple[Indices, list[int]]:
+    """One long walk up to the `count`-th `end`, without the ends; and the sentences' bounds.
+
+    `walk(last, piece)` fills a piece, going on from the state `last`.
+    """
     pieces, ends, size = [np.empty(0, np.intp)], 0, 0
     while ends < count:
         _check_size(size + count - ends)
         piece = np.empty(min(size + 256, 2**20), np.intp)
-        last = pieces[-1].item(-1) if size else n
-        _walk(sums, hmm.q.events.offsets, n, last, 0, random.random(len(piece)), piece)
+        walk(pieces[-1].item(-1) if size else end, piece)
         pieces.append(piece)
-        ends, size = ends + int(np.count_nonzero(piece == n)), size + len(piece)
-    return np.concatenate(pieces)
+        ends, size = ends + int(np.count_nonzero(piece == end)), size + len(piece)
+    stream = np.concatenate(pieces)
+    bounds = [0, *(np.flatnonzero(stream == end)[:count] - np.arange(count)).tolist()]
+    return stream[stream != end][: bounds[-1]], bounds
 
 
 def _check_size(words: int) -> None:
@@ -91,7 +97,7 @@ def _running_sums(hmm: HMM) -> Floats:
 
 
 @part
-def _draw(sums: Floats, rows: Indices, row: int, uniform: float) -> int:
+def draw(sums: Floats, rows: Indices, row: int, uniform: float) -> int:
     """The first outcome whose running sum is above the draw, which is never one of weight 0."""
     low, high = rows[row], rows[row + 1] - 1
     drawn = uniform * sums[high]
@@ -108,10 +114,10 @@ def _walk(
     """Go on from `state`. Start afresh after the state `end`, or after every `length` states."""
     for t in range(len(path)):
         fresh = state == end or (length > 0 and t % length == 0)
-        path[t] = state = _draw(sums, rows, 0 if fresh else state + 1, uniforms[t])
+        path[t] = state = draw(sums, rows, 0 if fresh else state + 1, uniforms[t])
 
 
 @kernel
 def _emit(sums: Floats, rows: Indices, path: Indices, uniforms: Floats, words: Indices) -> None:
     for t in range(len(path)):
-        words[t] = _draw(sums, rows, len(rows) // 2 + path[t], uniforms[t])
+        words[t] = draw(sums, rows, len(rows) // 2 + path[t], uniforms[t])

@@ -168,6 +168,18 @@ def test_symbols_come_and_go():
         Mixture([1], [Gaussian("m", "v")]).subs({"v": -2})
 
 
+def test_a_step_can_be_scored_and_stepped_from():
+    run, step = formal.certify(TWO, [0, 2, 5], steps=2), formal.em_step(TWO, [0, 2, 5])
+    score = formal.log_likelihood(step, [0, 2, 5])
+    assert float(score) == pytest.approx(float(run.log_likelihoods[1]), rel=1e-13)
+    assert_alike(formal.em_step(step, [0, 2, 5]), floats(run.models[2]))
+
+
+def test_long_integers_stay_exact():
+    near, far = (Mixture([1], [Gaussian(offset, 1)]) for offset in (0, 10**17 + 1))
+    assert formal.likelihood(far, 10**17 + 2) == formal.likelihood(near, 1)
+
+
 def test_a_long_closed_form_is_refused():
     with pytest.raises(TooLargeError, match="certify"):
         formal.likelihood(CASES["hmm"][0], list(range(40)))

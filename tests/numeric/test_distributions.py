@@ -245,6 +245,17 @@ def test_a_model_with_no_table():
     assert numeric.train(model, [1, 3], restarts=1).converged
 
 
+def test_an_own_model_is_sampled_through_K():
+    def H(x):
+        return TreeGrammar("s", [("s", (k, "z"), [k]) for k in "ab"] + [(k, (x, k)) for k in "ab"])
+
+    q = {"z": {"a": 0.25, "b": 0.75}, "a": Poisson(0), "b": Gaussian(8, 1)}
+    model = Model(q, H, K=H(...), pi1=lambda tree: tree.events[1][0])
+    assert np.mean(numeric.sample(model, 2000, seed=0)) == pytest.approx(6, abs=0.3)
+    assert formal.total_mass(model) == formal.total_mass(TWO) == 1
+    assert numeric.total_mass(TWO) == 1
+
+
 PLANE = Mixture([1], [Gaussian([0, 0], 1)])
 COUNTS = HMM.from_arrays([1], [[1]], [Poisson(1)])
 

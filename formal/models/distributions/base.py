@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emverify.formal import display
-from emverify.formal.models.distributions.numbers import as_floats, decimals, read_parameter
+from emverify.formal.models.distributions.numbers import as_floats, decimals, known, read_parameter
 from emverify.formal.models.events import Frozen
 from emverify.formal.models.table import Array, objects
 from emverify.formal.models.values import is_sympy
@@ -227,7 +227,11 @@ class Distribution(Frozen):
     def lines(self, label: str) -> Iterator[list[str]]:
         """A line of a model's table for each parameter."""
         for name, p in self.parameters.items():
-            yield [label, type(self).__name__, name, written(p)]
+            if p.ndim and len(known(p)) < p.size:  # a line for each formula, which can be typeset
+                for place, entry in np.ndenumerate(p):
+                    yield [label, type(self).__name__, f"{name}{list(place)}", display.cell(entry)]
+            else:
+                yield [label, type(self).__name__, name, written(p)]
 
 
 def _in_floats(distribution: Distribution) -> Distribution:

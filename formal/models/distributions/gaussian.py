@@ -134,27 +134,35 @@ def _with_variances(cov: Array, variances: Array) -> Array:
 
 def collapse(rows: Sequence[Weighted]) -> CollapseError:
     """The error for a singular covariance, with the points that hold nearly all its weight."""
-    held: dict[str, None] = {}
-    for _, x, r, _ in rows:
-        sizes = r if r.dtype != object else np.array([_rough(weight) for weight in r])
-        heavy = np.flatnonzero(sizes > 1e-6 * sizes.max(initial=0))
-        points = x[heavy] if x.dtype != object else np.vectorize(_plain, otypes="O")(x[heavy])
-        points = np.unique(points, axis=0) if x.dtype != object else points
-        held |= dict.fromkeys(written(p if len(p) > 1 else p.reshape(())) for p in points[:5])
-    shown = ", ".join([*held][:4]) + (" and others" if len(held) > 4 else "")
-    name = (
-        rows[0].options.name if len(rows) == 1 else f"{rows[0].options.name}, tied to the others,"
-    )
+    points = np.concatenate([_heavy(row) for row in rows])
+    flat = np.flatnonzero((points == points[0]).all(axis=0))
+    shown = [*dict.fromkeys(written(np.squeeze(point)) for point in points[:20])]
+    if len(flat) == points.shape[1]:
+        where = f"the point {shown[0]}"
+    else:
+        direction = f"coordinate {flat[0]} (from 0)" if len(flat) else "some direction"
+        listed = ", ".join(shown[:3]) + (" and others" if len(shown) > 3 else "")
+        where = f"the points {listed}, which have no spread in {direction}"
+    name = rows[0].options.name + (", tied to the others," if len(rows) > 1 else "")
     return CollapseError(
-        f"{name} has collapsed onto the point{'s' if len(held) > 1 else ''} {shown}: they have no"
-        " spread in some direction, so its covariance is singular and the likelihood has no"
+        f"{name} has collapsed onto {where}: its covariance is singular, and the likelihood has no"
         " maximum. Pass reg_covar (added to the variances) or min_covar (a floor under them); the"
         " commands spell them --reg-covar and --min-covar"
     )
 
 
+def _heavy(row: Weighted) -> Array:
+    exact = row.r.dtype == object
+    sizes = np.array([_rough(weight) for weight in row.r]) if exact else row.r
+    points = row.x[sizes > 1e-6 * sizes.max(initial=0)]
+    return np.asarray(np.frompyfunc(_plain, 1, 1)(points) if exact else points)
+
+
 def _rough(weight: Any) -> float:
-    return 1.0 if getattr(weight, "free_symbols", None) else float(weight)
+    """A weight that is not 0 stays above 0, however small it is."""
+    if weight == 0 or getattr(weight, "free_symbols", None):
+        return float(weight != 0)
+    return float(np.fmax(float(weight), 1e-300))
 
 
 def _plain(coordinate: Any) -> Any:

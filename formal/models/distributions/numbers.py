@@ -17,12 +17,22 @@ def read_parameter(name: str, value: Any) -> Array:
     array = as_array(name, value)
     if not array.size:
         raise ModelError(f"{name} is empty")
+    if array.dtype != object and has_long_integers(np.asarray(value)):
+        array = np.array(value, dtype=object)
     if array.dtype != object and np.isfinite(array).all():
         return array.copy()
     try:
         return objects(exact(p, signed=True) for p in array.flat).reshape(array.shape)
     except ModelError as error:
         raise ModelError(f"{name}: {error}") from None
+
+
+def has_long_integers(array: Array) -> bool:
+    """Whether it is an array of integers that floats may not hold exactly."""
+    return (
+        array.dtype.kind in "iu"
+        and max(int(array.max(initial=0)), -int(array.min(initial=0))) > 2**53
+    )
 
 
 def decimals(array: Array) -> Array:
@@ -35,9 +45,8 @@ def decimals(array: Array) -> Array:
 def as_floats(array: Array) -> NDArray[np.float64]:
     """The nearest floats. A symbol, or a number outside their range, is an error."""
     if array.dtype != object:
-        return array
-    floats = np.fromiter(map(to_float, array.flat), float).reshape(array.shape)
-    return floats
+        return array.astype(float, copy=False)
+    return np.fromiter(map(to_float, array.flat), float).reshape(array.shape)
 
 
 def known(array: Array) -> Array:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.distributions.base import Distribution, written
-from emverify.formal.models.distributions.numbers import as_floats
+from emverify.formal.models.distributions.numbers import as_floats, has_long_integers
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array
@@ -20,7 +20,7 @@ Offsets = NDArray[np.int64]
 
 
 class Points(Corpus):
-    """`array` has the shape (points, d). It holds float64, or fractions and sympy expressions.
+    """`array` has the shape (points, d). It holds float64, long integers, or exact objects.
 
     With `offsets`, sequence k is `array[offsets[k] : offsets[k + 1]]`. Without, each point is an
     observation by itself.
@@ -35,6 +35,10 @@ class Points(Corpus):
     @cached_property
     def floats(self) -> NDArray[np.float64]:
         """`array` in float64."""
+        for k, point in enumerate(self.array if self.array.dtype == object else ()):
+            if any(getattr(entry, "free_symbols", None) for entry in point):
+                text = written(np.squeeze(point))
+                raise ValueError(f"{_row(k, self.offsets)} is {text}, but numbers are needed here")
         return np.ascontiguousarray(as_floats(self.array))
 
     @cached_property
@@ -107,7 +111,9 @@ def _joined(corpus: Any, d: int) -> tuple[Array, Offsets]:
         raise ValueError("an HMM's corpus is a list of sequences: for one sequence x, write [x]")
     arrays = [as_points(x, d, f"sequence {k + 1}") for k, x in enumerate(corpus)]
     offsets = np.cumsum([0, *map(len, arrays)], dtype=np.int64)
-    return arrays[0] if len(arrays) == 1 else np.concatenate([np.empty((0, d)), *arrays]), offsets
+    if len({array.dtype for array in arrays}) > 1:  # so that no long integer is rounded
+        arrays = [array.astype(object) for array in arrays]
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.empty((0, d))]), offsets
 
 
 def as_points(data: Any, d: int, name: str) -> Array:
@@ -127,7 +133,8 @@ def as_points(data: Any, d: int, name: str) -> Array:
         turned = "; it looks transposed" if array.ndim == 2 and len(array) == d else ""
         raise _wrong_size(name, 0, array.size // len(array), d, turned)
     if array.dtype.kind in "biuf":
-        return array.astype(float, copy=False).reshape(len(array), d)
+        array = array if has_long_integers(array) else array.astype(float, copy=False)
+        return array.reshape(len(array), d)
     return np.array(data, dtype=object).reshape(len(array), d)
 
 
