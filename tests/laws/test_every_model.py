@@ -1,9 +1,9 @@
-"""One set of laws, over every kind of model."""
+"""One set of laws, over every kind of model. A case counts only if the law could have failed."""
 
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from emverify import Corpus, ImpossibleError, formal, laws, numeric, strategies
@@ -15,6 +15,7 @@ KINDS = {
     "general": strategies.pcfgs(),
     "general as trees": strategies.pcfgs(),
     "bigram": strategies.bigrams(),
+    "high rank": strategies.tree_models(),
 }
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -25,13 +26,26 @@ def problem(data, kind, max_choices=3):
 
 
 @every_kind
-@pytest.mark.parametrize(
-    "law", [laws.trees_are_unambiguous, laws.formal_is_the_definition, laws.chi_is_a_derivative]
-)
+def test_no_tree_is_derived_twice(kind):
+    """A bigram model hides nothing. The others must have had enough sentences with a choice."""
+    could_fail = []
+
+    @settings(max_examples=2 * settings().max_examples, derandomize=True)
+    @given(st.data())
+    def search(data):
+        model, corpus = problem(data, kind, max_choices=4)
+        could_fail.extend(laws.trees_are_unambiguous(model, x) for x in corpus)
+
+    search()
+    assert not any(could_fail) if kind == "bigram" else sum(could_fail) >= 15
+
+
+@every_kind
+@pytest.mark.parametrize("law", [laws.formal_is_the_definition, laws.chi_is_a_derivative])
 @given(data=st.data())
 def test_laws_of_a_sentence(kind, law, data):
     model, corpus = problem(data, kind, max_choices=4 if "hmm" in kind else 2)
-    law(model, corpus.sentences[0])
+    assume(law(model, corpus.sentences[0]))
 
 
 @every_kind
@@ -41,7 +55,7 @@ def test_laws_of_a_sentence(kind, law, data):
 @given(data=st.data())
 def test_laws_of_a_step(kind, law, data):
     model, corpus = problem(data, kind)
-    law(model, corpus, **data.draw(strategies.step_options(model)))
+    assume(law(model, corpus, **data.draw(strategies.step_options(model))))
 
 
 @given(st.data())

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from emverify import PCFG, Model, TreeGrammar, check_laws, formal, laws, numeric
+from emverify import PCFG, Bigram, Model, TreeGrammar, check_laws, formal, laws, numeric
 from emverify.formal import hmm
 from emverify.formal.models import Table
 from tests.known import OPEN_ENDED
@@ -102,3 +102,43 @@ def test_a_tiny_step_backwards(monkeypatch, layer, law, size):
 def test_an_empty_corpus_is_no_pass():
     with pytest.raises(ValueError, match="nothing to check"):
         check_laws(OPEN_ENDED, [])
+
+
+def test_a_step_with_nothing_to_choose_is_no_pass():
+    with pytest.raises(ValueError, match="nothing to check about a step"):
+        check_laws(OPEN_ENDED, [X], fixed=["start", "trans", "emit"])
+    with pytest.raises(ValueError, match="nothing to check about a step"):
+        check_laws(OPEN_ENDED, [()])
+    with pytest.raises(ValueError, match="nothing to check about a step"):
+        check_laws(Bigram.from_corpus(["a b"]), ["a b"])
+
+
+ZERO = PCFG.from_string("S -> 'a' [1/2] | 'b' [1/2] | 'c' [0]")
+
+
+@pytest.mark.parametrize(
+    ("corpus", "prior", "silent"),
+    [
+        (["a"], None, set()),
+        (["a"], 1, {"exact_step_never_falls"}),  # the objective starts at 0
+    ],
+)
+def test_only_laws_that_could_have_failed_are_named(corpus, prior, silent):
+    named = check_laws(ZERO, corpus, prior=prior)
+    assert set(check_laws(OPEN_ENDED, [X])) - set(named) == {"trees_are_unambiguous", *silent}
+
+
+@pytest.mark.parametrize("law", [laws.numeric_is_formal, laws.numeric_steps_never_fall])
+def test_a_rounding_bound_that_excuses_anything_does_not_count(law):
+    assert law(OPEN_ENDED, {X: 1, (0,): 2})
+    assert not law(OPEN_ENDED, {X: 1, (0,): 1e-12})
+
+
+@pytest.mark.parametrize(
+    ("layer", "law"),
+    [(formal, laws.exact_step_never_falls), (numeric, laws.numeric_steps_never_fall)],
+)
+def test_an_objective_that_stays_at_0(monkeypatch, layer, law):
+    monkeypatch.setattr(layer, "em_step", lambda model, corpus, prior: model)
+    with pytest.raises(laws.LawError, match="leaves the objective"):
+        law(ZERO, ["a"], prior=1)

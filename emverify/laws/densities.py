@@ -1,4 +1,4 @@
-"""The laws of models with distributions. `emverify.laws` has them all.
+"""The laws of models with distributions.
 
 Densities are not rational, so the exact side is a closed form in 100 digits, or certified balls.
 A first step that collapses has no result to check, and raises `CollapseError`.
@@ -33,22 +33,13 @@ from emverify.formal.models.distributions.rows import stacked
 from emverify.formal.models.table import Array
 from emverify.formal.numbers.approximation import approximate
 from emverify.formal.numbers.balls import balls, working_precision
+from emverify.laws.errors import require
 
 BITS = 400
 EXACT, ROUNDED = 1e-60, 1e-9  # the relative errors allowed in 100 digits, and in float64
 NEGLIGIBLE = 1e-15  # a count below which float64 need not follow a distribution
 BUILT_IN = (Gaussian, Poisson, Bernoulli, Mixture)
 NUDGE = 2.0**-20
-
-
-class LawError(AssertionError):
-    """A law does not hold."""
-
-
-def require(holds: Any, message: str) -> None:
-    """Raise a `LawError` unless the law `holds`."""
-    if not holds:
-        raise LawError(message)
 
 
 def check_point_laws(model: Model, corpus: Corpus, **options: Any) -> list[str]:

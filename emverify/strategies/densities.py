@@ -1,7 +1,7 @@
 """Hypothesis strategies for models with distributions, and for their data.
 
-`emverify.strategies` has them all. Parameters and points are small, so repeated points, rates of 0
-and probabilities of 0 and 1 are common.
+Parameters and points are small, so repeated points, rates of 0 and probabilities of 0 and 1 are
+common.
 """
 
 from fractions import Fraction
