@@ -6,16 +6,17 @@ points in few dimensions, along the coordinates for a diagonal, and BLAS for a w
 """
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, dtrmm
 
 from emverify.numeric.compiling import kernel, part, summing
 from emverify.numeric.components import Ints
 from emverify.numeric.distributions.blocks import in_ranges
 from emverify.numeric.em import Floats
+from emverify.numeric.threads import in_order
 
 NARROW = 4  # up to this dimension, a diagonal matrix is treated as a full one
 WIDE = 44
 BLOCK = 256  # points
+PANEL = 32  # rows of a wide triangle
 FAINT = 1e-250  # such a weight adds nothing, and its subnormal products would slow BLAS down
 
 
@@ -25,11 +26,9 @@ def log_densities(x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: 
     if whiten.shape[1] < d <= NARROW:
         whiten = whiten * np.eye(d)
     k, rows, _ = whiten.shape
-    if rows >= WIDE:
-        _wide_distances(x, means, whiten, peaks, out)
-    else:
-        distances = _narrow_distances if rows == d else _diagonal_distances
-        in_ranges(lambda i, j: distances(x, means, whiten, peaks, out, i, j), n, k * d * rows + k)
+    dense = _wide_distances if d >= WIDE else _narrow_distances
+    distances = dense if rows == d else _diagonal_distances
+    in_ranges(lambda i, j: distances(x, means, whiten, peaks, out, i, j), n, k * d * rows + k)
 
 
 def scatters(x: Floats, r: Floats, centres: Floats, full: bool) -> tuple[Floats, Floats]:
@@ -44,10 +43,11 @@ def scatters(x: Floats, r: Floats, centres: Floats, full: bool) -> tuple[Floats,
         return linear, square
 
     if rows >= WIDE:
-        linear, square = _wide_scatters(x, r, centres)
-    else:
-        parts = in_ranges(sums, n, k * d * rows + k)
-        linear, square = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
+        each = in_order(lambda c: _wide_scatters(x, r[c], centres[c]), range(k))
+        linear, square = map(np.array, zip(*each, strict=True))
+        return linear, square
+    parts = in_ranges(sums, n, k * d * rows + k)
+    linear, square = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
     if full:
         return linear, np.where(np.tri(d, dtype=bool), square, square.swapaxes(1, 2))
     return linear, square.diagonal(0, 1, 2)[:, None] if rows > 1 else square
@@ -171,18 +171,24 @@ def _diagonal_scatters(
                     square[k, 0, i] += weight * u * u
 
 
-# Wide matrices. BLAS takes the transposes of our arrays as they are.
+# Wide matrices. The callers keep BLAS to one thread, and NumPy lets ours run meanwhile.
 
 
-def _wide_distances(x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats) -> None:
-    buffer = np.empty((2 * BLOCK, x.shape[1]))
-    for first in range(0, len(x), len(buffer)):
-        block = x[first : first + len(buffer)]
-        away = buffer[: len(block)]
+def _wide_distances(
+    x: Floats, means: Floats, whiten: Floats, peaks: Floats, out: Floats, first: int, last: int
+) -> None:
+    """A panel of a triangle's rows needs only the coordinates up to its last."""
+    d = x.shape[1]
+    buffers = np.empty((2, BLOCK, d))
+    for start in range(first, last, BLOCK):
+        block = x[start : min(start + BLOCK, last)]
+        away, z = buffers[:, : len(block)]
         for k in range(len(means)):
             _centre(block, means[k], away)
-            z = dtrmm(1.0, whiten[k].T, away.T, trans_a=True, overwrite_b=True).T
-            _logs(z, peaks[k], out[k, first : first + len(block)])
+            for i in range(0, d, PANEL):
+                end = i + PANEL
+                np.matmul(away[:, :end], whiten[k, i:end, :end].T, out=z[:, i:end])
+            _logs(z, peaks[k], out[k, start : start + len(block)])
 
 
 @kernel
@@ -198,17 +204,16 @@ def _logs(z: Floats, peak: float, out: Floats) -> None:
         out[t] = _log(peak, _dot(z, t, z, t, z.shape[1]))
 
 
-def _wide_scatters(x: Floats, r: Floats, centres: Floats) -> tuple[Floats, Floats]:
-    (k, d), size = centres.shape, 2 * BLOCK
-    linear, square, buffer = np.zeros((k, d)), np.empty((k, d, d)), np.empty((size, d))
-    for c in range(k):
-        used, total = np.flatnonzero(r[c] > FAINT), np.zeros((d, d), order="F")
-        for first in range(0, len(used), size):
-            which = used[first : first + size]
-            away = buffer[: len(which)]
-            _centre_and_weigh(x, r[c], which, centres[c], away, linear[c])
-            total = dsyrk(1.0, away.T, beta=1.0, c=total, overwrite_c=True)
-        square[c] = total.T
+def _wide_scatters(x: Floats, r: Floats, centre: Floats) -> tuple[Floats, Floats]:
+    """For one Gaussian. NumPy sees that uᵀ u is symmetric, and computes half of it."""
+    d, used = len(centre), np.flatnonzero(r > FAINT)
+    size = max(2 * BLOCK, 4 * d)
+    linear, square, buffer = np.zeros(d), np.zeros((d, d)), np.empty((min(size, len(used)), d))
+    for first in range(0, len(used), size):
+        which = used[first : first + size]
+        away = buffer[: len(which)]
+        _centre_and_weigh(x, r, which, centre, away, linear)
+        square += away.T @ away
     return linear, square
 
 

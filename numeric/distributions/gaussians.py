@@ -91,7 +91,7 @@ def _whitener(cov: Floats) -> Floats | None:
     if len(cov) == 1:
         return 1 / np.sqrt(cov)
     lower, failed = dpotrf(cov, lower=True)
-    return None if failed else np.asarray(dtrtri(lower, lower=True)[0])
+    return None if failed else np.ascontiguousarray(dtrtri(lower, lower=True)[0])
 
 
 def _checked_whitener(row: Gaussian) -> Floats:

@@ -21,6 +21,7 @@ from emverify.numeric.distributions import counts, gaussians
 from emverify.numeric.distributions.shares import share
 from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Floats
+from emverify.numeric.threads import one_blas_thread
 
 
 class FloatFunctions:
@@ -45,6 +46,7 @@ def _alike(rows: Sequence[Distribution]) -> Iterator[tuple[type, slice, list[Any
         first += len(members)
 
 
+@one_blas_thread()
 def log_densities(rows: Sequence[Distribution], x: Floats) -> Floats:
     """ln f_k(x[t]) at [k, t]."""
     out = np.empty((len(rows), len(x)))
@@ -75,6 +77,7 @@ def _own_logs(row: Distribution, x: Floats) -> Floats:
     return logs
 
 
+@one_blas_thread()
 def maximised(
     rows: Sequence[Distribution], weights: PointWeights, options: Sequence[Options], tied: bool
 ) -> list[Distribution]:

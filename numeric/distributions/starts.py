@@ -15,6 +15,7 @@ from emverify.formal.models.values import whole_number
 from emverify.numeric.distributions import gaussian_sums, rows
 from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Floats, M
+from emverify.numeric.threads import one_blas_thread
 
 ROUNDS = 10  # of Lloyd's algorithm, at most
 SAMPLE = 20_000  # points that the centres are found on, at most
@@ -127,6 +128,7 @@ def _fitted(
     return new
 
 
+@one_blas_thread()
 def _clusters(x: Floats, c: Floats, k: int, random: np.random.Generator) -> np.ndarray:
     """The cluster of each point. Each coordinate is measured in its own standard deviations."""
     c = c / c.max()

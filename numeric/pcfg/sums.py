@@ -1,10 +1,6 @@
 """Share a corpus out between the two passes and between threads, and add up what they find."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, partial
-from threading import Lock
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +13,7 @@ from emverify.numeric.pcfg.chart import Words, bytes_needed
 from emverify.numeric.pcfg.graph import LabelledGraph
 from emverify.numeric.pcfg.unrolling import graph_of
 from emverify.numeric.pcfg.weighted import add_at, rule_counts
-from emverify.numeric.threads import in_order
+from emverify.numeric.threads import in_order, one_blas_thread
 from emverify.numeric.wide import ZERO
 
 MAX_WORDS = 5_000
@@ -26,7 +22,6 @@ MAX_BYTES = 2 * 10**9
 _BATCH = 30_000_000  # worth a thread
 _WIDTH = 100_000  # what the dense pass spends on calling numpy, for each width
 _PAIRS = 300_000  # products β(B) · β(C) that the dense pass can hold in the cache
-_LOCK, _LIMITS = Lock(), list[Any]()
 
 
 def words_of(known: LabelledGraph, corpus: Corpus) -> Words:
@@ -78,7 +73,7 @@ class Sums:
         room = MAX_BYTES // (64 * size * lengths[0])  # words that a batch's chart can hold
         if room < lengths[0]:
             return False
-        with _one_blas_thread():
+        with one_blas_thread():
             doubt = self._add_up(m, _batches(order, lengths, min(room, 128 + _PAIRS // size**2)))
         sure = self.c is None or self._is_sure(m, doubt)
         self.fast &= sure
@@ -118,27 +113,3 @@ def _batches(order: Ints, work: Floats, size: float) -> list[Ints]:
     if work.sum() <= size:
         return [order] if len(order) else []
     return np.split(order, np.flatnonzero(np.diff((np.cumsum(work) - work) // size)) + 1)
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """A matrix product's rounding depends on how many threads share it.
-
-    The setting is the process's, so among calls that overlap the last one restores it.
-    """
-    with _LOCK:
-        _LIMITS.append(_LIMITS[0] if _LIMITS else _blas().limit(limits=1, user_api="blas"))
-    try:
-        yield
-    finally:
-        with _LOCK:
-            limit = _LIMITS.pop()
-            if not _LIMITS:
-                limit.restore_original_limits()

@@ -4,7 +4,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from emverify import Model, TreeGrammar, numeric
 from emverify.numeric.compiling import kernel
-from emverify.numeric.pcfg.sums import _one_blas_thread
+from emverify.numeric.threads import one_blas_thread
 
 
 def test_a_kernel_runs_where_no_cache_can_be_written():
@@ -29,7 +29,7 @@ def test_overlapping_calls_give_blas_its_threads_back():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     with threadpool_limits(2, "blas"):
-        before, first, second = threads(), _one_blas_thread(), _one_blas_thread()
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
         first.__enter__()
         second.__enter__()
         first.__exit__(None, None, None)
