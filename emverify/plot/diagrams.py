@@ -2,6 +2,7 @@
 
 import heapq
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from emverify.formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
@@ -108,6 +109,8 @@ def _label(*lines: str) -> Any:
 
 
 def _emissions(hmm: HMM, q: Any, count: int) -> list[str]:
+    if hmm.distributions:
+        return [shorten(" ".join(line[1:]), 50) for line in islice(hmm.e[q].lines(""), 2 * count)]
     row = {word: p for word, p in hmm.q.row((q, "E")).items() if p != 0}
     likeliest = heapq.nlargest(count, row, key=lambda word: _size(row[word]))
     lines = [f"{text(word)}  {_number(row[word])}" for word in likeliest]

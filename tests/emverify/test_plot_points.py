@@ -31,3 +31,4 @@ def test_an_hmm_of_counts_and_its_labels(tmp_path):
     assert all(x == round(x) for x in figure.axes[0].lines[0].get_xdata())
     plot.save(figure, tmp_path / "p.svg")
     assert "state _b$" in (tmp_path / "p.svg").read_text()
+    assert "Poisson rate 9" in plot.states(hmm).source

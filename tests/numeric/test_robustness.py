@@ -28,6 +28,8 @@ def test_overlapping_calls_give_blas_its_threads_back():
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+    with one_blas_thread():  # which loads SciPy's BLAS
+        pass
     with threadpool_limits(2, "blas"):
         before, first, second = threads(), one_blas_thread(), one_blas_thread()
         first.__enter__()
