@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from emverify.proofs.execution.claims import grammars, hmm, mixtures, perplexity
+from emverify.proofs.execution.claims import grammars, hmm, mixtures, own, perplexity
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.prover import CodeProof, prove_stages
 from emverify.proofs.execution.tasks import ProofStage
@@ -12,6 +12,7 @@ STAGES: dict[str, Callable[[Declared], Iterable[ProofStage]]] = {
     **hmm.STAGES,
     **grammars.STAGES,
     **mixtures.STAGES,
+    **own.STAGES,
     **perplexity.STAGES,
 }
 WORK = 600_000  # for one function, in counted units of about a microsecond

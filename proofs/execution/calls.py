@@ -34,10 +34,10 @@ def mapped(x: Any, number: Callable[[Symbolic], Any], array: Callable[[SymbolicA
         return number(x)
     if isinstance(x, SymbolicArray):
         return array(x)
-    if isinstance(x, dict):
+    if type(x) is dict:
         return {key: mapped(value, number, array) for key, value in x.items()}
-    if isinstance(x, list):
-        return [mapped(part, number, array) for part in x]
+    if type(x) in (list, tuple):
+        return type(x)(mapped(part, number, array) for part in x)
     return x.copy() if isinstance(x, np.ndarray) else x
 
 

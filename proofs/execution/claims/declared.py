@@ -4,11 +4,20 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from emverify.formal.models import Corpus, Model
+from emverify.formal.models import TreeGrammar
 
 T = TypeVar("T")
+
+
+class WrittenOutModel(NamedTuple):
+    """A user's own model, with H(x) of each observation."""
+
+    q: Mapping[Any, Mapping[Any, float]]
+    parts: Mapping[str, Any]
+    observations: Sequence[Any]
+    grammars: Sequence[TreeGrammar]
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,7 @@ class Declared:
     bleu_scale: float = 1
     bleu_options: Mapping[str, Any] = field(default_factory=dict)  # keywords of `formal.bleu`
     domain: Mapping[str, Any] = field(default_factory=dict)
-    model: Model | None = None
-    corpus: Corpus | None = None
+    own: WrittenOutModel | None = None
     thorough: bool = False
 
     @property

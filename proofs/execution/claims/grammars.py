@@ -1,18 +1,16 @@
-"""Probabilistic context-free grammars, and a model of the user's own."""
+"""Probabilistic context-free grammars."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
 from emverify.formal.models import PCFG
-from emverify.formal.models.events import Event
-from emverify.formal.models.table import objects
 from emverify.proofs.execution.claims.declared import Declared, sentences_of
 from emverify.proofs.execution.claims.tables import (
     FreeTables,
     Pattern,
+    entries_of,
     log_likelihood_task,
     logarithm,
     patterns,
@@ -22,9 +20,6 @@ from emverify.proofs.execution.tasks import (
     Demand,
     ProofStage,
     ProofTask,
-    WrongAnswer,
-    demands,
-    table,
 )
 
 Words = Sequence[str]
@@ -58,14 +53,6 @@ class FreeGrammar(FreeTables):
         return {"rules": rules, "start": self.start, **data}
 
 
-def _entries(got: Any, keys: Sequence[Any]) -> tuple[Any, list[Demand]]:
-    """The values of a mapping, with 0 for a key that is left out, and 0 asked of any other."""
-    if not isinstance(got, Mapping):
-        raise WrongAnswer("it does not return a mapping")
-    others = [d for key in got if key not in keys for d in demands(repr(key), got[key], 0)]
-    return table("the new table", [got.get(key, 0) for key in keys], (len(keys),)), others
-
-
 def pcfg_log_likelihood(
     free: FreeGrammar, corpus: Sequence[Words], declared: Declared
 ) -> ProofTask:
@@ -80,7 +67,7 @@ def pcfg_em_step(
         return None
 
     def judge(got: Any) -> list[Demand]:
-        values, others = _entries(got, free.rules)
+        values, others = entries_of(got, free.rules)
         return asked(values) + others
 
     return ProofTask(free.variables, free.arguments(sentences=list(map(list, corpus))), judge)
@@ -154,69 +141,7 @@ def _pcfg_tasks(
         yield from (claim(free, corpus, declared) for corpus in corpora)
 
 
-def _own_arguments(free: FreeTables, corpus: Sequence[Any]) -> dict[str, Any]:
-    rows = free.model.q.events.rows
-    q = {b: {a: SymbolicFloat(free.q[a, b].exact) for a in row} for b, row in rows.items()}
-    return {"q": q, "corpus": list(corpus)}
-
-
-def log_likelihood(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> ProofTask:
-    want = sum((logarithm(free.likelihood(x)) for x in corpus), free.system.zero)
-    return log_likelihood_task(free.variables, _own_arguments(free, corpus), want, declared)
-
-
-def em_step(free: FreeTables, corpus: Sequence[Any], declared: Declared) -> ProofTask | None:
-    if (asked := free.step(corpus, declared)) is None:
-        return None
-
-    def judge(got: Any) -> list[Demand]:
-        if not isinstance(got, Mapping) or not all(isinstance(r, Mapping) for r in got.values()):
-            raise WrongAnswer("it does not return {b: {a: probability}}")
-        flat: dict[Event, Any] = {(a, b): p for b, row in got.items() for a, p in row.items()}
-        values, others = _entries(flat, list(free.q))
-        return asked(objects(values)) + others
-
-    return ProofTask(free.variables, _own_arguments(free, corpus), judge)
-
-
-def own_stages(claim: Callable[..., ProofTask | None], declared: Declared) -> Iterator[ProofStage]:
-    """The observations are the user's, so a stage takes the first few."""
-    assert declared.model is not None
-    assert declared.corpus is not None
-    model, seen = declared.model, list(dict.fromkeys(declared.corpus.sentences))
-    sizes = model.q.events.sizes.tolist()
-
-    def tasks(first: int, count: int, lives: Any) -> Iterator[ProofTask | None]:
-        for live in lives:
-            free = FreeTables(model, model.event_name, live)
-            yield from (claim(free, c, declared) for c in product(seen[:first], repeat=count))
-
-    def stage(first: int, count: int, *, zeros: bool = False, needed: bool = False) -> ProofStage:
-        first, count = min(first, len(seen)), declared.size("sequences", count)
-        which = "observations of CORPUS"
-        which = f"the {which}" if first == len(seen) else f"the first {first} distinct {which}"
-        data = f"each of {which}" if count == 1 else f"every {count} of {which}"
-        lives = _one_zero(sizes) if zeros else [None]
-        name = "MODEL, with any one entry 0" if zeros else "MODEL"
-        return ProofStage(name, data, partial(tasks, first, count, lives), count, needed)
-
-    yield from (stage(1, 1, needed=True), stage(4, 1), stage(2, 2))
-    if declared.zeros:
-        yield stage(1, 1, zeros=True)
-    yield from (stage(16, 1), stage(4, 2))
-    if declared.thorough:
-        yield from (stage(256, 1), stage(3, 3))
-
-
-def _one_zero(sizes: Sequence[int]) -> Iterator[Pattern]:
-    for row, size in enumerate(sizes):
-        for zero in range(size) if size > 1 else ():
-            yield [[(r, k) != (row, zero) for k in range(n)] for r, n in enumerate(sizes)]
-
-
 STAGES = {
     "pcfg_log_likelihood": partial(pcfg_stages, pcfg_log_likelihood),
     "pcfg_em_step": partial(pcfg_stages, pcfg_em_step),
-    "log_likelihood": partial(own_stages, log_likelihood),
-    "em_step": partial(own_stages, em_step),
 }

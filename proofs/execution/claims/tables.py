@@ -1,7 +1,7 @@
 """The right likelihood and step of any model of tables: `formal`'s recurrences, run on symbols."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -19,7 +19,14 @@ from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.context import current, refuse
 from emverify.proofs.execution.standins.arrays import Objects
 from emverify.proofs.execution.standins.scalars import Symbolic, lifted, log
-from emverify.proofs.execution.tasks import Demand, ProofTask, Variables, demands
+from emverify.proofs.execution.tasks import (
+    Demand,
+    ProofTask,
+    Variables,
+    WrongAnswer,
+    demands,
+    table,
+)
 
 Pattern = Sequence[Sequence[bool]]  # for each row, which of its entries are not 0
 
@@ -64,15 +71,34 @@ def any_distribution(label: str, row: Sequence[Symbolic]) -> list[Demand]:
     return [*signs, *demands(f"the sum of {label}", sum(row), 1)]
 
 
-class FreeTables:
-    """A model's structure, with a variable for each entry that is not 0."""
+def entries_of(got: Any, keys: Sequence[Any]) -> tuple[Objects, list[Demand]]:
+    """The values of a mapping, with 0 for a key that is left out, and 0 asked of any other."""
+    if not isinstance(got, Mapping):
+        raise WrongAnswer("it does not return a mapping")
+    others = [d for key in got if key not in keys for d in demands(repr(key), got[key], 0)]
+    return table("the new table", [got.get(key, 0) for key in keys], (len(keys),)), others
 
-    def __init__(self, model: Model, name: Callable[[Event], str], live: Pattern | None = None):
+
+class FreeTables:
+    """A model's structure, with a variable for each entry that is `live` and not in a `kept` row."""
+
+    def __init__(
+        self,
+        model: Model,
+        name: Callable[[Event], str],
+        live: Pattern | None = None,
+        kept: Collection[Any] = (),
+    ) -> None:
         self.model, self.variables, self.system = model, Variables(), OnSymbols()
-        self.names = list(map(name, model.q.events))
-        rows = (self.names[model.q.events.span(b)] for b in model.q.events.rows)
-        entries = (self.variables.row(row, live[k] if live else None) for k, row in enumerate(rows))
-        self.values = objects(x for row in entries for x in row)
+        self.names, self.kept = list(map(name, model.q.events)), kept
+        entries: list[Symbolic] = []
+        for k, b in enumerate(model.q.events.rows):
+            span = model.q.events.span(b)
+            if b in kept:
+                entries += map(lifted, model.q.exact[span])
+            else:
+                entries += self.variables.row(self.names[span], live[k] if live else None)
+        self.values = objects(entries)
 
     @cached_property
     def q(self) -> dict[Event, Symbolic]:

@@ -96,7 +96,7 @@ class SymbolicArray(NDArrayOperatorsMixin):
 
     def __pow__(self, other: Any) -> Any:
         if isinstance(self, np.matrix):
-            refuse("it takes a power of a matrix")
+            return _call(np.linalg.matrix_power, self, other)
         return np.power(self, other)
 
     def __ipow__(self, other: Any) -> Any:

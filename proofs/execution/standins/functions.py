@@ -153,6 +153,10 @@ _WRITTEN_OUT: dict[Any, Function] = {
     np.allclose: lambda *args, **options: bool(np.all(_isclose(*args, **options))),
     np.isneginf: lambda x: apply(np.equal, "__call__", x, -math.inf),
     np.isposinf: lambda x: apply(np.equal, "__call__", x, math.inf),
+    np.array_equal: lambda a, b: (
+        held(a).shape == held(b).shape and bool(np.all(held(a) == held(b)))
+    ),
+    np.linalg.matrix_power: matrices.power,
     np.isscalar: lambda x: isinstance(x, Symbolic),
     np.nan_to_num: _nan_to_num,
     np.bincount: _bincount,

@@ -15,7 +15,7 @@ import numpy as np
 from emverify.proofs.execution.context import refuse
 from emverify.proofs.execution.standins import functions, python, scientific
 from emverify.proofs.execution.standins.arithmetic import Arbitrary
-from emverify.proofs.execution.standins.arrays import SymbolicArray
+from emverify.proofs.execution.standins.arrays import SymbolicArray, held, wrapped
 from emverify.proofs.execution.standins.scalars import Symbolic, SymbolicFloat
 from emverify.proofs.execution.standins.ufuncs import UfuncStandIn
 
@@ -32,6 +32,7 @@ _CONSTANTS = (
 _SYS = {"float_info", "maxsize", "version_info", "stdout", "stderr", "setrecursionlimit", "exit"}
 _CLOCKS = {"time", "perf_counter", "process_time", "monotonic"}
 _DRAWS = {"random", "rand", "randn", "uniform", "dirichlet", "normal", "random_sample", "gauss"}
+_PROGRESS = {"tqdm": lambda steps, **_: iter(steps), "trange": lambda *ends, **_: range(*ends)}
 _SOURCES = {"default_rng", "RandomState", "Random"}
 
 
@@ -129,6 +130,8 @@ def stand_in(x: Any) -> Any:
         return UfuncStandIn(x)
     if isinstance(x, type) and x in python.FLOAT_TYPES:
         return python.FLOAT_TYPES[x]
+    if package == "tqdm" and getattr(x, "__name__", "") in _PROGRESS:
+        return _PROGRESS[x.__name__]
     if package == "numpy":
         return _of_numpy(x)
     if package == "scipy":
@@ -177,9 +180,25 @@ class _Joiner:
         return functions.call(self._join, parts)
 
 
+def _vectorized(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As NumPy's, it calls the function once more to learn the type, which must be a float."""
+
+    def call(*args: Any) -> Any:
+        if not all(isinstance(x, SymbolicArray) for x in args):
+            refuse("it gives `numpy.vectorize` something other than arrays of floats")
+        if not isinstance(function(*(x.flat[0] for x in args)), float):
+            refuse("`numpy.vectorize` rounds its results to the type of the first")
+        each = np.frompyfunc(lambda *xs: function(*(x.item() for x in xs)), len(args), 1)
+        return wrapped(each(*map(held, args)))
+
+    return call
+
+
 def _of_numpy(x: Any) -> Any:
     if x is np.matrix:
         return _MatrixType("matrix", (), {})
+    if x is np.vectorize:
+        return _vectorized
     if x is np.r_ or x is np.c_:
         return _Joiner(np.hstack if x is np.r_ else np.column_stack)
     if isinstance(x, type):

@@ -2,6 +2,7 @@
 
 from collections import namedtuple
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,13 @@ def inv(a: Any) -> Any:
 def solve(a: Any, b: Any) -> Any:
     found = np.asarray(held(inv(a))) @ np.asarray(held(b))
     return wrapped(np.asmatrix(found) if isinstance(b, np.matrix) else found)
+
+
+def power(a: Any, n: int) -> Any:
+    def raised(m: Objects) -> Objects:
+        return reduce(np.matmul, [m] * abs(n), held(np.eye(len(m))))
+
+    return _each(raised, a if n >= 0 else inv(a))
 
 
 def cholesky(a: Any) -> Any:

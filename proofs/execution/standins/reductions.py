@@ -104,6 +104,7 @@ FUNCTIONS: dict[Any, Function] = {
     np.nansum: lambda a, *args, **options: np.sum(
         np.where(np.isnan(SymbolicArray(held(a))), 0, SymbolicArray(held(a))), *args, **options
     ),
+    np.nanmax: partial(reduction, np.fmax),
     np.mean: _mean,
     np.var: _var,
     np.std: lambda *args, **options: np.sqrt(_var(*args, **options)),

@@ -48,6 +48,10 @@ def is_infinite(x: Any) -> bool:
     return not is_finite(x) and not is_nan(x)
 
 
+def _larger(a: Symbolic, b: Symbolic) -> Symbolic:
+    return Symbolic(arithmetic.maximum(exact(a), exact(b)))
+
+
 def _times_log(x: Symbolic, y: Symbolic) -> Symbolic:
     with np.errstate(all="ignore"):
         return x if x == 0 and not is_nan(y) else x * log(y)
@@ -80,14 +84,16 @@ _NUMBERS: dict[str, np.ufunc] = {
     "logaddexp2": _of_two(
         lambda a, b: logaddexp(a * log(2), b * log(2)) / log(2), identity=-math.inf
     ),
-    "maximum": _of_two(
-        lambda a, b: Symbolic(arithmetic.maximum(exact(a), exact(b))), identity=None
-    ),
+    "maximum": _of_two(_larger, identity=None),
     "minimum": _of_two(
         lambda a, b: Symbolic(arithmetic.minimum(exact(a), exact(b))), identity=None
     ),
     "gammaln": _of_one(log_gamma),
     "ldexp": _of_two(lambda x, e: x * Fraction(2) ** int(e)),
+    "sign": _of_one(lambda x: x if is_nan(x) else lifted(int(x > 0) - int(x < 0))),
+    "fmax": _of_two(
+        lambda a, b: b if is_nan(a) else a if is_nan(b) else _larger(a, b), identity=None
+    ),
     "expit": _of_one(lambda x: 1 / (1 + exp(-x))),
     "xlogy": _of_two(_times_log),
     "xlog1py": _of_two(lambda x, y: _times_log(x, 1 + y)),
@@ -97,6 +103,8 @@ _TRUTHS: dict[str, np.ufunc] = {
     "isfinite": _of_one(is_finite),
     "isinf": _of_one(is_infinite),
     "isnan": _of_one(is_nan),
+    "logical_and": _of_two(lambda a, b: bool(a) and bool(b)),
+    "logical_or": _of_two(lambda a, b: bool(a) or bool(b)),
     "logical_not": _of_one(lambda x: not x),
 }
 

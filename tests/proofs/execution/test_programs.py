@@ -3,18 +3,17 @@
 import ast
 import inspect
 import runpy
-from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from emverify.formal.models import Corpus, Model, TreeGrammar
+from emverify.formal.models import TreeGrammar
 from emverify.proofs.execution import witnesses
 from emverify.proofs.execution.api import STAGES, prove_function
 from emverify.proofs.execution.calls import call
-from emverify.proofs.execution.claims.declared import Declared
+from emverify.proofs.execution.claims.declared import Declared, WrittenOutModel
 from emverify.proofs.execution.prover import executing, prove_stages
 from emverify.proofs.execution.refuting import floats, is_wrong
 from emverify.proofs.execution.surroundings import Surroundings
@@ -173,12 +172,11 @@ def test_a_model_of_ones_own():
         totals = {b: sum(row.values()) for b, row in counts.items()}
         return {b: {a: counts[b][a] / n for a in q[b]} if n else q[b] for b, n in totals.items()}
 
-    half = Fraction(1, 2)
-    fair = {"h": half, "t": half}
-    model = Model({"choice": {"A": half, "B": half}, "A": fair, "B": fair}, H)
-    declared = Declared(model=model, corpus=Corpus([("h", "h", "t"), ("t",)]))
+    fair, corpus = {"h": 0.5, "t": 0.5}, [("h", "h", "t"), ("t",)]
+    q = {"choice": {"A": 0.5, "B": 0.5}, "A": fair, "B": fair}
+    declared = Declared(own=WrittenOutModel(q, {}, corpus, list(map(H, corpus))))
     proof = prove_function("em_step", em_step, declared)
-    assert "every 2 of the observations of CORPUS" in proof.scope
+    assert "every 2 observations of CORPUS" in proof.scope
     assert prove_function("em_step", lambda *a: em_step(*a, 2), declared).status == "refuted"
 
 
