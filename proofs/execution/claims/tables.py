@@ -80,7 +80,7 @@ def entries_of(got: Any, keys: Sequence[Any]) -> tuple[Objects, list[Demand]]:
 
 
 class FreeTables:
-    """A model's structure, with a variable for each entry that is `live` and not in a `kept` row."""
+    """A model with a variable for each entry that is `live` and not in a `kept` row."""
 
     def __init__(
         self,
