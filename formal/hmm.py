@@ -50,6 +50,13 @@ def uses(system: System, w: Weights, words: Sequence[int]) -> tuple[Any, Weights
     return system.tidy(gamma[-1].sum()), Weights(gamma[0], moves, gamma.T, gamma[-1])
 
 
+def pairs(system: System, w: Weights, words: Sequence[int]) -> Array:
+    """p(x) · ξᵢ(q, q') = αᵢ(q) t(q'|q) e(xᵢ₊₁|q') βᵢ₊₁(q')."""
+    alpha = np.array(list(forward(system, w, words)))
+    ahead = w.emit.T[list(words)] * np.array(backward(system, w, words))
+    return np.asarray(alpha[:-1, :, None] * w.trans * ahead[1:, None, :])
+
+
 def maxima(system: System, w: Weights, words: Sequence[int]) -> Iterator[tuple[Array, list[int]]]:
     """δᵢ(q') = max_q δᵢ₋₁(q) t(q'|q) · e(xᵢ|q'), and for i > 1 the best q for each q'."""
     delta = w.start * w.emit[:, words[0]]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emverify.formal import hmm, inside_outside
-from emverify.formal.models import BOUNDARY, HMM, Mixture, Model, TreeGrammar
+from emverify.formal.models import BOUNDARY, HMM, Mixture, Model, Tree, TreeGrammar
 from emverify.formal.models.corpus import words_of
 from emverify.formal.models.events import numbering
 from emverify.formal.models.table import Array, objects
@@ -69,6 +69,10 @@ class Forest:
         p, rules = inside_outside.best(system, self.grammar, self.weights(system, values))
         return p, self.model.tree(rules)
 
+    def positions(self, tree: Tree) -> list[int]:
+        """Where each event of a possible tree lies among the model's."""
+        return list(map(self.model.q.events.position, tree.events))
+
     def stuck(self, system: System, values: Array) -> int | None:
         """The word at which an impossible sentence becomes so. Trees have no such word."""
         return None
@@ -107,6 +111,10 @@ class Chain:
 
     def uses(self, system: System, values: Array) -> tuple[Any, Array, Any]:
         """p(x), and χ_x at the `used` positions as numerators and their denominator."""
+        return self.uses_and_shares(system, values)[:3]
+
+    def uses_and_shares(self, system: System, values: Array) -> tuple[Any, Array, Any, Array]:
+        """`uses`, and the numerators of `shares` from the same two passes."""
         w, dt, de = self.weights(system, values)
         weight, found = hmm.uses(system, w, self.words)
         emit = np.full(w.emit.shape, weight * 0, dtype=object)
@@ -114,18 +122,31 @@ class Chain:
         empty = objects([weight * 0] * ((BOUNDARY, (BOUNDARY, "T")) in self.model.q))
         moves = np.column_stack([found.trans, found.end]) if self.model.has_end else found.trans
         flat = np.concatenate([found.start, empty, moves.ravel(), emit[:, :-1].ravel()])
-        return self._true(system, weight, dt, de), flat, weight
+        return self._true(system, weight, dt, de), flat, weight, found.emit.T
 
     def shares(self, system: System, values: Array) -> tuple[Any, Array]:
         """The posteriors' denominator, and their numerators with a row for each position."""
         weight, found = hmm.uses(system, self.weights(system, values)[0], self.words)
         return weight, found.emit.T
 
+    def pair_shares(self, system: System, values: Array) -> tuple[Any, Array]:
+        """The same for ξ, with a matrix for each transition."""
+        w = self.weights(system, values)[0]
+        return hmm.likelihood(system, w, self.words), hmm.pairs(system, w, self.words)
+
     def best(self, system: System, values: Array) -> tuple[Any, Any]:
         """The largest probability of a state path, and that path."""
         w, dt, de = self.weights(system, values)
         weight, path = hmm.viterbi(system, w, self.words)
         return self._true(system, weight, dt, de), tuple(self.model.states[q] for q in path)
+
+    def positions(self, path: tuple[Any, ...]) -> list[int]:
+        """Where each event of a possible path lies among the model's."""
+        states = list(map(self.model.states.index, path))
+        rows, n = self.model.q.events.offsets[:-1].tolist(), len(self.model.states)
+        moves = zip([-1, *states], [*states, n] if self.model.has_end else states, strict=False)
+        emitted = self.used[self.moves :].reshape(n, -1)[states, self.words]
+        return [*(rows[1 + q] + r for q, r in moves), *emitted.tolist()]
 
     def stuck(self, system: System, values: Array) -> int | None:
         """The first word whose forward weights are all 0, or None if only the end fails."""
@@ -165,6 +186,10 @@ class Choice:
         joint = self._joint(values)
         k = max(range(self.k), key=lambda k: system.key(joint[k]))
         return joint[k], k
+
+    def positions(self, k: int) -> list[int]:
+        """Where the choice of a component, and its leaf, lie among the model's events."""
+        return [k, int(self.used[self.k + k])]
 
     def stuck(self, system: System, values: Array) -> int | None:
         """A point has no positions."""

@@ -57,14 +57,10 @@ def pair_posteriors(hmm: HMM, sentence: Any) -> PairTrellis:
     """`table[i, q, r]` = ξᵢ(q, r) = p(state q at word i and state r at word i + 1 | x)."""
 
     def rows(system: System, x: Chain, values: Array) -> Any:
-        w = x.weights(system, values)[0]
-        p = recurrences.likelihood(system, w, x.words)
+        p, shares = x.pair_shares(system, values)
         if p == 0:
             raise hmm.impossible(hmm.observation(sentence), 0, x.stuck(system, values))
-        alphas = recurrences.forward(system, w, x.words[:-1])
-        betas = recurrences.backward(system, w, x.words)[1:]
-        for alpha, v, beta in zip(alphas, x.words[1:], betas, strict=True):
-            yield from ((xi, p) for xi in alpha[:, None] * w.trans * (w.emit[:, v] * beta))
+        return ((xi, p) for matrix in shares for xi in matrix)
 
     pairs = _trellis(rows, hmm, sentence).array.reshape(-1, len(hmm.states) ** 2)
     return PairTrellis(list(product(hmm.states, repeat=2)), pairs)

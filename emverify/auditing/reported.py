@@ -26,16 +26,16 @@ def _apart(x: float, y: float) -> float:
     return 0 if x == y else math.inf if math.isnan(x - y) else abs(x - y)
 
 
-def read_reported(values: Any, count: int) -> tuple[list[float], float]:
-    """The values, and the spacing at 1 of their type."""
+def read_reported(values: Any, count: int) -> tuple[list[float], str]:
+    """The values, and their type."""
     array = np.asarray(values if isinstance(values, np.ndarray) else list(values))
     if array.shape != (count,):
         raise ValueError(
             f"there are {count} snapshots, but the log-likelihoods have the shape {array.shape};"
             " give NaN for a first or last snapshot that was not scored"
         )
-    epsilon = np.finfo(array.dtype if array.dtype.kind == "f" else float).eps
-    return array.astype(float).tolist(), float(epsilon)
+    is_single = array.dtype.kind == "f" and array.dtype.itemsize < 8
+    return array.astype(float).tolist(), "float32" if is_single else "float64"
 
 
 def judge_reported(

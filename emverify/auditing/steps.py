@@ -1,103 +1,102 @@
-"""One step: the parameters that the certified counts ask for, and where a snapshot differs."""
+"""One step of a run, put before the checker's judge and its diagnosis."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from emverify.auditing.report import Entry
-from emverify.auditing.rounding import Rounding
 from emverify.auditing.snapshots import Snapshots
-from emverify.checker.step import Step
-from emverify.formal.models.table import Array
+from emverify.checker.case import Case
+from emverify.checker.conventions import Conventions
+from emverify.checker.diagnosis.composing import explain
+from emverify.checker.diagnosis.evidence import Evidence, messages
+from emverify.checker.family import Trial, load_family, variants_for
+from emverify.checker.judge import Numbers, Tolerance
+from emverify.checker.precision import Floats, Indices
+from emverify.checker.subjects.outcome import Outcome
+from emverify.checker.textbook import Variant
+from emverify.checker.verbs import contracts, variants
+from emverify.checker.verbs.em import EM
+from emverify.formal.models import HMM, PCFG, Model
 
 SHOWN = 5
-RARE = 10  # expected occurrences
+CAP = 2e-3  # a step with a larger relative error is wrong, whatever rounding may have done
+
+
+def _family(model: Model) -> tuple[Any, list[Variant]]:
+    """The textbook and the variants for a model: its family's, or those of any model."""
+    if not isinstance(model, HMM | PCFG):
+        return EM, variants.VARIANTS
+    family = load_family("hmm" if isinstance(model, HMM) else "pcfg")
+    return family.textbook, list(family.variants)
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """The run's next snapshot `got` beside the right `step`."""
+class Step:
+    """The run's next snapshot `got`, beside the exact step from `case`."""
 
     snapshots: Snapshots
-    step: Step
-    got: Array
-    rounding: Rounding
-    depth: float  # −ln p(x) of the least probable sentence
+    case: Case
+    conventions: Conventions
+    got: Floats
+    tolerance: float | None
 
     @cached_property
-    def starved(self) -> Array:
-        """Whether each entry's row has no count to speak of, so that any distribution is right."""
-        totals = self.step.totals(self.step.counts + self.step.prior)
-        return ~self.step.fixed & (totals <= self.rounding.negligible)
+    def em(self) -> EM:
+        return _family(self.case.model)[0](self.case, self.conventions)  # type: ignore[no-any-return]
 
     @cached_property
-    def exact(self) -> Array:
-        return np.where(self.starved, self.step.old, self.step.new)
+    def expected(self) -> Numbers:
+        """A declared tolerance replaces the relative one."""
+        numbers = replace(contracts.step(self.em, self.snapshots.layout), cap=CAP)
+        if self.tolerance is None:
+            return numbers
+        own = Tolerance(self.tolerance, numbers.tolerance.absolute)
+        return replace(numbers, tolerance=own, worst=None, cap=np.inf)
 
     @cached_property
-    def slack(self) -> Array:
-        """The absolute error that each entry may have, beside its relative one."""
-        step, rounding = self.step, self.rounding
-        counts = step.counts + step.prior
-        totals = np.where(step.fixed, 1, step.totals(counts))
-        # (count + 1) − 1, the mode of a flat Dirichlet prior, rounds a count to a multiple of ε.
-        absorbed = np.minimum(counts, rounding.epsilon * rounding.unit)
-        lost = rounding.negligible + absorbed * (totals > math.sqrt(rounding.epsilon)) * ~step.fixed
-        rest = self.snapshots.ends * rounding.epsilon * rounding.longest  # end = 1 − Σ trans
-        return (lost + self.exact * step.totals(lost)) / totals + rest  # type: ignore[no-any-return]
-
-    def differs(self, expected: Array) -> Array:
-        """Where `got` is further from `expected` than rounding takes it. Starved rows never are."""
-        near: Array = abs(self.got - expected) <= self.allowed * abs(expected) + self.slack
-        return ~near & ~self.starved
-
-    @cached_property
-    def wrong(self) -> Array:
-        """The entries that are not those of the EM step."""
-        proper = abs(self.step.totals(self.got) - 1) <= self.relative
-        proper &= self.got >= -self.rounding.epsilon * self.rounding.longest * self.snapshots.ends
-        return self.differs(self.exact) | (self.starved & ~proper)
-
-    @cached_property
-    def errors(self) -> Array:
-        """The relative error of each entry, beyond its absolute slack."""
-        excess = np.maximum(abs(self.got - self.exact) - self.slack, 0)
-        return np.where(self.starved | (excess == 0), 0, excess / self.exact)
+    def trial(self) -> Trial[Case]:
+        work = sum(self.case.lengths) * 2 + len(self.got) / 100
+        return Trial(
+            self.case, self.expected, Outcome(), self.expected.judge(self.got), self.got, work
+        )
 
     @property
-    def error(self) -> float:
-        return float(self.errors.max())
+    def is_right(self) -> bool:
+        return not (self.trial.symptom or self.trial.verdict.drifts)
 
-    @cached_property
-    def _typical(self) -> float:
-        errors = self.errors[~self.starved & ~self.step.fixed & (self.exact > 1e3 * self.slack)]
-        return float(np.nan_to_num(np.median(errors))) if len(errors) else 0
+    def forgiving(self) -> "Step":
+        """With the two habits of released libraries that need not be declared."""
+        habits = replace(self.conventions, rounded_counts=True)
+        zeros_stay = self.em.prior.any() and not self.got[self.case.values == 0].any()
+        other = replace(self, conventions=replace(habits, keep_zeros=bool(zeros_stay)))
+        return other if other.is_right else self
 
     @property
-    def relative(self) -> float:
-        """The relative error that rounding excuses where many sentences' errors average out."""
-        return self.rounding.relative(self.depth, self._typical)
-
-    @cached_property
-    def allowed(self) -> Array:
-        """The same for each entry. A rare event may carry the whole error of the worst sentence."""
-        rare = ~self.step.fixed & (self.step.counts <= RARE * self.rounding.unit)
-        return np.where(rare, self.rounding.relative(self.depth, 5 * self._typical), self.relative)
+    def wrong(self) -> Indices:
+        """The entries that are not those of the EM step. After a drift, those above the cap."""
+        if not self.trial.symptom:
+            return np.flatnonzero(abs(self.got / self.expected.values - 1) > CAP)
+        return np.concatenate(list(self.trial.verdict.flaws.values()))
 
     def worst(self) -> tuple[Entry, ...]:
         """The wrong entries that are furthest off, NaN first."""
-        positions = np.flatnonzero(self.wrong)
-        distances = np.nan_to_num(abs(self.got - self.exact)[positions], nan=np.inf)
-        return tuple(map(self._entry, positions[np.argsort(-distances, kind="stable")[:SHOWN]]))
+        distances = np.nan_to_num(abs(self.got - self.expected.values)[self.wrong], nan=np.inf)
+        return tuple(map(self._entry, self.wrong[np.argsort(-distances, kind="stable")[:SHOWN]]))
 
     def _entry(self, at: int) -> Entry:
-        exact = None if self.starved[at] else float(self.exact[at])
+        exact = None if np.isnan(value := self.expected.values[at]) else float(value)
         return Entry(self.snapshots.name(at), self.snapshots.event(at), float(self.got[at]), exact)
 
-    def on_support(self) -> "Comparison":
-        """In a row that keeps all its zeros, a prior covers only the rest, as hmmlearn's does."""
-        zero = self.step.old == 0
-        kept = self.step.totals(zero * (self.got != 0) * 1.0) == 0
-        return replace(self, step=replace(self.step, prior=self.step.prior * ~(zero & kept)))
+    def known_variants(self) -> str | None:
+        """The faults that give the wrong tables, as far as any are known."""
+        textbook, catalogue = _family(self.case.model)
+        evidence = Evidence(textbook, "step", variants_for("em_step", catalogue), self.conventions)
+        explanation = explain(evidence, [self.trial])
+        found = (
+            evidence.wording(explanation, message, [self.trial])
+            for message in messages(explanation)
+        )
+        return "; and ".join(found) or None

@@ -1,9 +1,11 @@
 """`check`, and the same checks as pytest tests."""
 
 import contextlib
+import inspect
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -11,13 +13,15 @@ from typing import Any
 
 from emverify import libraries
 from emverify.checker import conventions
-from emverify.checker.cases import REGIMES
 from emverify.checker.conventions import Conventions, require
-from emverify.checker.deck import Deck
+from emverify.checker.domain import Domain
+from emverify.checker.marks import Marks, Reasons
 from emverify.checker.report import Report
 from emverify.checker.run import Run
-from emverify.checker.running.contents import PARAMETERS
-from emverify.checker.running.subjects import File, Functions, MissingModuleError, Subject
+from emverify.checker.search.deck import Deck
+from emverify.checker.signatures import REGIMES, SIGNATURES
+from emverify.checker.subjects.process import File, MissingModuleError
+from emverify.checker.subjects.subject import Functions, Subject
 
 Source = str | os.PathLike[str] | ModuleType | None
 
@@ -28,6 +32,7 @@ def check(source: Source = None, /, **options: Any) -> Report:
         check(hmm_em_step=my_step, prior=0.1)
         check("baum_welch.py", regimes=["ordinary", "boundary"])
         check(library="hmmlearn")
+        check(model=my_model, corpus=observations, em_step=my_step)
 
     The other keywords are the fields of `Conventions`, and:
 
@@ -35,9 +40,11 @@ def check(source: Source = None, /, **options: Any) -> Report:
     - `seed`: the same seed gives the same report.
     - `thorough`: more and larger cases.
     - `strict`: a wrong answer in the extreme regime is a failure, and not just a limit.
+    - `domain`: the input that the code is for, such as `{"sequences": 1, "states": (2, None)}`.
+    - `rtol`: set aside errors up to this share of a table's largest entry.
     - `expected_failures`, `skip`: `{"function:regime": reason}`, or `{"function": reason}`.
-    - `timeout`: the seconds that one call may take, for a file or a library. These run in a
-      child process; functions and modules run in this one.
+    - `timeout`: the seconds of work that one call may take. A file or a library runs in a child
+      process; functions and modules run in this one.
     """
     with _prepared(source, **options) as run:
         return run.report()
@@ -52,14 +59,17 @@ def parametrize_with_checks(source: Source = None, /, **options: Any) -> Any:
     """
     import pytest
 
+    if isinstance(source, str | os.PathLike):  # beside the test, wherever pytest was started
+        beside = Path(inspect.stack(0)[1].filename).parent
+        places = (folder / source for folder in (beside, Path.cwd(), *beside.parents))
+        source = next((path for path in places if path.is_file()), source)
+
     @cache
     def report() -> Report:
         return check(source, **options)
 
     with _prepared(source, **options) as run:
-        pairs = [
-            (name, regime) for name in run.subject.contents.functions for regime in run.regimes
-        ]
+        pairs = [(f.name, regime) for f in run.functions for regime in run.regimes_of(f)]
     tests = [pytest.param(_test(report, *pair), id="-".join(pair)) for pair in pairs]
     return pytest.mark.parametrize("check", tests)
 
@@ -71,7 +81,7 @@ def _test(report: Callable[[], Report], name: str, regime: str) -> Callable[[], 
         whole = report()
         (own,) = (c for c in whole.checks if (c.name, c.regime) == (name, regime))
         if own.status == "failed":
-            pytest.fail(repr(Report(whole.title, (own,), whole.conventions, whole.seed)), False)
+            pytest.fail(repr(replace(whole, checks=(own,))), False)
         if own.status != "passed":
             end = pytest.skip if own.status == "skipped" else pytest.xfail
             end(own.reason or "beyond the range of the textbook algorithm")
@@ -88,42 +98,43 @@ def _prepared(
     seed: int = 0,
     thorough: bool = False,
     strict: bool = False,
-    expected_failures: Mapping[str, str] | None = None,
-    skip: Mapping[str, str] | None = None,
+    domain: Mapping[str, Any] | None = None,
+    rtol: float = 0,
+    expected_failures: Reasons | None = None,
+    skip: Reasons | None = None,
     timeout: float = 20,
+    model: Any = None,
+    corpus: Any = None,
     **named: Any,
 ) -> Iterator[Run]:
+    options = list(inspect.signature(_prepared).parameters)[1:-1]
     for name in named:
-        require("a keyword of check", name, (*PARAMETERS, *conventions.NAMES, *_OPTIONS))
+        require("a keyword of check", name, (*SIGNATURES, *conventions.NAMES, *options))
     if not (isinstance(seed, int) and seed >= 0):
         raise ValueError(f"the seed must be a whole number from 0 up, not {seed!r}")
     if not 0 < timeout < math.inf:
         raise ValueError(f"the timeout must be a positive number of seconds, not {timeout!r}")
-    functions = {name: named.pop(name) for name in PARAMETERS if name in named}
+    if not 0 <= rtol < 1:
+        raise ValueError(f"rtol must be a number from 0 to below 1, not {rtol!r}")
+    functions = {name: named.pop(name) for name in SIGNATURES if name in named}
+    for name, function in functions.items():
+        if not callable(function):
+            raise ValueError(f"{name} must be a function, not {type(function).__name__}")
+    own = {name: x for name, x in {"MODEL": model, "CORPUS": corpus}.items() if x is not None}
     chosen = _regimes(regimes)
-    with contextlib.closing(_subject(source, library, functions, timeout)) as subject:
+    with contextlib.closing(_subject(source, library, functions | own, timeout)) as subject:
         declared = subject.contents.declared
         yield Run(
-            subject,
-            Conventions.of(declared["CONVENTIONS"] | named),
-            Deck(seed, thorough),
-            chosen,
-            strict,
-            declared["EXPECTED_FAILURES"] | dict(expected_failures or {}),
-            declared["SKIP"] | dict(skip or {}),
+            subject=subject,
+            conventions=Conventions.of(declared["CONVENTIONS"] | named),
+            domain=Domain.of(declared["DOMAIN"] | dict(domain or {})),
+            deck=Deck(seed, thorough),
+            regimes=chosen,
+            strict=strict,
+            rtol=rtol,
+            expected=Marks(declared["EXPECTED_FAILURES"] | dict(expected_failures or {})),
+            skip=Marks(declared["SKIP"] | dict(skip or {})),
         )
-
-
-_OPTIONS = (
-    "library",
-    "regimes",
-    "seed",
-    "thorough",
-    "strict",
-    "expected_failures",
-    "skip",
-    "timeout",
-)
 
 
 def _regimes(regimes: Iterable[str] | str) -> tuple[str, ...]:
@@ -139,13 +150,10 @@ def _subject(source: Source, library: str | None, named: dict[str, Any], timeout
             "give one thing to check: a file, a library, or functions by name,"
             " as in check(hmm_em_step=my_step)"
         )
-    for name, function in named.items():
-        if not callable(function):
-            raise ValueError(f"{name} must be a function, not {type(function).__name__}")
     if library is not None:
         return _library(library, timeout)
     if source is None or isinstance(source, ModuleType):
-        return Functions(vars(source) if source else named)
+        return Functions(vars(source) if source else named, timeout)
     if not isinstance(source, str | os.PathLike):
         raise ValueError("give a function by its role, as in check(hmm_em_step=my_step)")
     if not Path(source).is_file():

@@ -3,14 +3,14 @@
 import difflib
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from emverify.checker.tolerance import PRECISIONS, Precision
+from emverify.checker.precision import PRECISIONS, Precision
 
-PARTS = ("start", "trans", "emit")
 CHOICES = {
     "dtype": tuple(PRECISIONS),
     "grammars": ("cnf", "acyclic", "general"),
@@ -25,9 +25,10 @@ class Conventions:
 
     dtype: str = "float64"
     log_base: float = math.e
-    prior: float | Mapping[str, float] = 0.0  # a pseudo-count, or one for each of PARTS and "rules"
+    prior: float | Mapping[Any, Any] = 0.0  # as `em_step` takes it
     keep_zeros: bool = False  # an entry that is 0 gets no pseudo-count
-    fixed: Collection[str] = ()  # those of PARTS that a step leaves alone
+    rounded_counts: bool = False  # each count goes through (count + 1) − 1
+    fixed: Collection[Any] = ()  # as `em_step` takes it
     grammars: str = "cnf"
     bleu_scale: float = 1.0
     bleu_smoothing: str | None = None
@@ -38,12 +39,9 @@ class Conventions:
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             require(name, getattr(self, name), choices)
-        for part in self.fixed:
-            require("fixed", part, PARTS)
-        for part in self.prior if isinstance(self.prior, Mapping) else ():
-            require("a part of prior", part, (*PARTS, "rules"))
-        for part in (*PARTS, "rules"):
-            _require_number("prior", self.pseudo_count(part), 0, inclusive=True)
+        for count in self.prior.values() if isinstance(self.prior, Mapping) else [self.prior]:
+            if isinstance(count, int | float):
+                _require_number("prior", count, 0, inclusive=True)
         _require_number("log_base", self.log_base, 1)
         _require_number("bleu_scale", self.bleu_scale, 0)
 
@@ -55,17 +53,27 @@ class Conventions:
             require("a convention", name, NAMES)
         if isinstance(values.get("fixed"), str):
             values["fixed"] = [values["fixed"]]
-        values["fixed"] = tuple(sorted(values.get("fixed") or ()))
+        values["fixed"] = tuple(values.get("fixed") or ())
         if isinstance(values.get("dtype"), type | np.dtype):
             values["dtype"] = np.dtype(values["dtype"]).name
-        return cls(**values)
+        if isinstance(prior := values.get("prior"), Mapping):
+            values["prior"] = {part: _plain(count) for part, count in prior.items()}
+        return cls(**{name: _plain(value) for name, value in values.items()})
 
     @property
     def precision(self) -> Precision:
         return PRECISIONS[self.dtype]
 
-    def pseudo_count(self, part: str) -> float:
-        return self.prior.get(part, 0.0) if isinstance(self.prior, Mapping) else self.prior
+    def parts(self) -> list[Any]:
+        """What `fixed` and `prior` name."""
+        return [*self.fixed, *(self.prior if isinstance(self.prior, Mapping) else ())]
+
+    def without(self, parts: Collection[str]) -> "Conventions":
+        """With nothing declared of these parts, which belong to other families."""
+        prior = self.prior
+        if isinstance(prior, Mapping):
+            prior = {part: count for part, count in prior.items() if part not in parts}
+        return replace(self, prior=prior, fixed=tuple(b for b in self.fixed if b not in parts))
 
     def declared(self) -> dict[str, Any]:
         """The conventions that differ from the defaults."""
@@ -84,6 +92,11 @@ def require(what: str, value: object, choices: Collection[object]) -> None:
             f" Did you mean {n}?" for n in difflib.get_close_matches(str(value), names, 1)
         )
         raise ValueError(f"{what} must be one of {', '.join(names)}, not {value!r}.{hint}")
+
+
+def _plain(value: Any) -> Any:
+    """A fraction or a NumPy number as a float."""
+    return float(value) if isinstance(value, Real) and not isinstance(value, int) else value
 
 
 def _require_number(name: str, value: object, least: float, *, inclusive: bool = False) -> None:

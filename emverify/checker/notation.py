@@ -1,6 +1,7 @@
 """Write inputs and answers as Python, in small fractions where they are such."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -8,19 +9,23 @@ from typing import Any
 
 import numpy as np
 
-
-def fraction(value: float) -> Fraction | None:
-    """The small fraction that `value` is the rounding of, if there is one."""
-    near = Fraction(value).limit_denominator(10_000) if np.isfinite(value) else None
-    return near if near is not None and float(near) == value else None
+from emverify.formal import display
 
 
-def number(value: float) -> str:
-    near = fraction(value)
+def fraction(value: float, ulps: int = 0) -> Fraction | None:
+    """The small fraction that `value` is the rounding of, or lies within so many `ulps` of."""
+    if not math.isfinite(value):
+        return None
+    near = Fraction(value).limit_denominator(10_000)
+    return near if abs(float(near) - value) <= ulps * math.ulp(value) * bool(near) else None
+
+
+def number(value: float, ulps: int = 0) -> str:
+    near = fraction(value, ulps)
     return repr(float(value)) if near is None or near.denominator == 1 else str(near)
 
 
-def source(value: Any, *, arrays: bool = True) -> str:
+def source(value: object, *, arrays: bool = True) -> str:
     """An expression for an argument. Long runs of one item are written as repetitions."""
     if isinstance(value, np.ndarray):
         return ("np.array({})" if arrays else "{}").format(source(value.tolist()))
@@ -44,28 +49,33 @@ def _listed(items: list[str], nested: bool) -> str:
     return " + ".join(pieces) or "[]"
 
 
-def data(value: Any) -> Any:
-    """An argument as JSON data, with each probability as a string that `Fraction` reads."""
+def data(value: object, *, fractions: bool = True) -> Any:
+    """An argument or an answer as JSON data. With `fractions`, a float is a string such as 1/3."""
     if isinstance(value, dict):
-        return {rule(key) if isinstance(key, tuple) else key: data(v) for key, v in value.items()}
-    if isinstance(value, np.ndarray):
-        return data(value.tolist())
-    if isinstance(value, list):
-        return [data(item) for item in value]
-    return number(value) if isinstance(value, float) else value
+        return {label(key): data(item, fractions=fractions) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return data(value.tolist(), fractions=fractions)
+    if isinstance(value, list | tuple):
+        return [data(item, fractions=fractions) for item in value]
+    if isinstance(value, float):
+        return number(value) if fractions else value
+    return value if isinstance(value, int | str | None) else repr(value)
 
 
-def rule(key: tuple[str, tuple[str, ...]]) -> str:
-    return " ".join([key[0], "->", *key[1]])
+def label(key: object) -> str:
+    """A dictionary's key as text. A grammar's rule gets an arrow."""
+    match key:
+        case (str() as left, tuple() as right):
+            return " ".join([left, "->", *map(str, right)])
+    return str(key)
 
 
-def table(rows: Iterable[Sequence[Any]]) -> str:
+def table(rows: Iterable[Sequence[object]]) -> str:
     """Rows in aligned columns."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return display.as_text([[str(cell) for cell in row] for row in rows])
 
 
-def powers(logarithms: Any) -> Any:
-    """Each e^x in six digits, however far below the smallest float it lies."""
-    return np.frompyfunc(lambda x: f"{Decimal(x).exp():.6g}", 1, 1)(logarithms)
+def power(logarithm: float) -> str:
+    """e^x as a small fraction, or in six digits however far below the smallest float it lies."""
+    near = fraction(math.exp(min(logarithm, 700)), ulps=256) if logarithm > -700 else None
+    return f"{Decimal(logarithm).exp():.6g}" if near is None else str(near)

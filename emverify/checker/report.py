@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from emverify.checker import notation, text
 from emverify.checker.conventions import Conventions
+from emverify.checker.domain import Domain
 
 Status = Literal["passed", "failed", "limit", "expected", "skipped"]
 
@@ -26,8 +27,8 @@ class Counterexample:
         return {
             "input": notation.data(self.arguments),
             "earlier_calls": notation.data(list(self.earlier_calls)),
-            "got": self.got and {name: _keyed(value) for name, value in self.got.items()},
-            "exact": {name: _keyed(value) for name, value in self.exact.items()},
+            "got": notation.data(self.got, fractions=False),
+            "exact": notation.data(self.exact, fractions=False),
             "difference": self.difference,
             "working": self.working,
             "test": self.test,
@@ -42,14 +43,23 @@ class Finding:
     regime: str
     counterexample: Counterexample
     diagnosis: str | None
+    size: float  # the largest error that it makes, as a share of its table's largest entry
+    is_mismatch: bool  # the adapter is at fault, and not the code
 
     def to_dict(self) -> dict[str, Any]:
-        return {"counterexample": self.counterexample.to_dict(), "diagnosis": self.diagnosis}
+        return {
+            "counterexample": self.counterexample.to_dict(),
+            "diagnosis": self.diagnosis,
+            "size": self.size,
+        }
 
 
 @dataclass(frozen=True)
 class Check:
-    """One function in one regime. `largest_error` is relative, over the cases that passed."""
+    """One function in one regime. `largest_error` is relative, over the cases that passed.
+
+    `findings` are in the order of their size. A limit has the range `within` which the code holds.
+    """
 
     name: str
     regime: str
@@ -60,6 +70,8 @@ class Check:
     largest_error: float = 0.0
     kinds: tuple[str, ...] = ()
     sizes: dict[str, int] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+    within: str | None = None
 
     @property
     def counterexample(self) -> Counterexample | None:
@@ -82,6 +94,7 @@ class Check:
             "same_cause_as": next(iter(earlier), None),
             "other_findings": others,
             "reason": self.reason,
+            "left_out": list(self.left_out),
             "largest_error": self.largest_error,
             "covered": {"kinds": list(self.kinds), "largest": self.sizes},
         }
@@ -96,6 +109,8 @@ class Report:
     conventions: Conventions
     seed: int
     notes: tuple[str, ...] = ()
+    domain: Domain = field(default_factory=Domain)
+    rtol: float = 0.0
 
     @property
     def ok(self) -> bool:
@@ -116,7 +131,10 @@ class Report:
             "ok": self.ok,
             "checks": [check.to_dict() for check in self.checks],
             "seed": self.seed,
-            "conventions": self.conventions.declared(),
+            "conventions": notation.data(self.conventions.declared(), fractions=False),
+            "domain": self.domain.declared(),
+            "rtol": self.rtol,
+            "verdict": text.verdict(self),
             "notes": list(self.notes),
         }
 
@@ -132,7 +150,3 @@ class Report:
         lines += ["".join(f"<td>{cell}</td>" for cell in row) for row in rows]
         table = "".join(f"<tr>{line}</tr>" for line in lines)
         return f"<table>{table}</table><pre>{html.escape(text.details(self))}</pre>"
-
-
-def _keyed(value: Any) -> Any:
-    return {notation.rule(k): v for k, v in value.items()} if isinstance(value, dict) else value

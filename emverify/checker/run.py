@@ -1,115 +1,221 @@
 """Take each function through its regimes, and give each check its status."""
 
-import importlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from emverify.checker.cases import REGIMES
-from emverify.checker.causes import Cause, explain
+from emverify.checker import counterexample
 from emverify.checker.conventions import Conventions, require
-from emverify.checker.counterexample import describe
-from emverify.checker.deck import Deck
-from emverify.checker.function import Function
+from emverify.checker.diagnosis import domains, patterns
+from emverify.checker.diagnosis.causes import Cause, causes
+from emverify.checker.domain import Domain
+from emverify.checker.family import Family, Function, Trial, load_family
+from emverify.checker.marks import Marks
 from emverify.checker.report import Check, Finding, Report, Status
-from emverify.checker.running.contents import PARAMETERS
-from emverify.checker.running.subjects import Subject
-from emverify.checker.search import Search
+from emverify.checker.search.deck import Deck
+from emverify.checker.search.trials import Round, Search
+from emverify.checker.signatures import PARTS, SIGNATURES
+from emverify.checker.subjects.subject import Subject
+from emverify.checker.text import GROSS
 
-MODULES = {
-    "hmm": "hmm.functions",
-    "pcfg": "pcfg.functions",
-    "bleu": "metrics.bleu",
-    "perplexity": "metrics.perplexity",
-}
+UNITS = {"length": "words", "words": "word types", "sequences": "sentences", "max_order": "orders"}
+BEYOND = "it fails where weights lie further apart than floats can hold, as the textbook does"
 
 
-def function_named(
-    name: str, parameters: tuple[str, ...], conventions: Conventions
-) -> Function[Any]:
-    """Load one family alone, so that checking an HMM does not wait for sympy."""
-    module = importlib.import_module(f"emverify.checker.{MODULES[name.partition('_')[0]]}")
-    function: Function[Any] = module.FUNCTIONS[name](name, parameters, conventions)
-    return function
-
-
-@dataclass
+@dataclass(kw_only=True)
 class Run:
-    """`expected` and `skip` map "function" or "function:regime" to a reason."""
-
     subject: Subject
     conventions: Conventions
+    domain: Domain
     deck: Deck
     regimes: tuple[str, ...]
     strict: bool
-    expected: Mapping[str, str]
-    skip: Mapping[str, str]
-    findings: dict[Cause, Finding] = field(default_factory=dict)
+    rtol: float
+    expected: Marks
+    skip: Marks
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for key, reason in (*self.expected.items(), *self.skip.items()):
-            name, _, regime = str(key).partition(":")
-            require("a function", name, PARAMETERS)
-            require("a regime", regime or REGIMES[0], REGIMES)
-            if not (isinstance(reason, str) and reason.strip()):
-                raise ValueError(f"{key} needs a reason")
+        for part in self.conventions.parts() if self.subject.contents.own is None else ():
+            require("fixed" if part in self.conventions.fixed else "a part of prior", part, PARTS)
 
-    def report(self) -> Report:
-        checks = tuple(c for name in self.subject.contents.functions for c in self.checks(name))
-        if not any(check.cases for check in checks):
-            raise ValueError("every check was skipped, so nothing was checked")
-        stale = [
-            c for c in checks if c.status == "passed" and f"{c.name}:{c.regime}" in self.expected
-        ]
-        notes = (f"{c.name}:{c.regime} is marked as expected to fail, but passed." for c in stale)
-        every_note = (*self.subject.contents.notes, *notes)
-        return Report(self.subject.title, checks, self.conventions, self.deck.seed, every_note)
+    @cached_property
+    def functions(self) -> list[Function[Any]]:
+        return list(map(self._function, self.subject.contents.functions))
 
-    def checks(self, name: str) -> Iterator[Check]:
-        function = function_named(name, self.subject.contents.functions[name], self.conventions)
-        search, known = Search(function, self.subject, self.deck), list[Cause]()
-        for regime in self.regimes:
-            if reason := _reason(self.skip, name, regime) or "an earlier call hung" * search.hung:
-                yield Check(name, regime, "skipped", reason=reason)
-            else:
-                yield self._check(search, regime, known)
+    def _function(self, name: str) -> Function[Any]:
+        signature, options = SIGNATURES[name], self.subject.contents.functions[name]
+        if signature.family == "own":
+            family, conventions = self._own_family, self.conventions
+        else:
+            family = load_family(signature.family)
+            foreign = [part for part in self.conventions.parts() if part not in family.parts]
+            conventions = self.conventions.without(foreign)
+        return Function(name, signature, family, conventions, self.domain, options, self.rtol)
+
+    @cached_property
+    def _own_family(self) -> Family[Any]:
+        from emverify.checker.families.own import own_family
+
+        assert self.subject.contents.own is not None
+        return own_family(self.subject.contents.own, self.conventions)
+
+    def regimes_of(self, function: Function[Any]) -> list[str]:
+        kinds = function.verb.kinds(function.family.kinds(function.conventions))
+        return [regime for regime in self.regimes if kinds.get(regime)]
 
     @np.errstate(all="ignore")
-    def _check(self, search: Search, regime: str, known: list[Cause]) -> Check:
-        """`known` gains the new causes. An excused one is left out, lest it hide a later one."""
-        name, trials = search.function.name, search.run(regime)
-        if not trials:
-            return Check(name, regime, "skipped", reason="no case fits the declared precision")
-        excuse = _reason(self.expected, name, regime)
-        status: Status = "expected" if excuse else "failed"
-        status = "limit" if regime == "extreme" and not self.strict else status
-        causes = explain(search, regime, trials, known, shrink=status != "limit")
-        known += causes if status == "failed" else []
-        sizes = [trial.case.sizes for trial in trials]
+    def report(self) -> Report:
+        checks = tuple(check for function in self.functions for check in self._checks(function))
+        if not any(check.cases or check.status == "failed" for check in checks):
+            why = "; ".join(dict.fromkeys(check.reason for check in checks if check.reason))
+            raise ValueError(f"nothing was checked: {why or 'no regime applies'}")
+        notes = (*self.subject.contents.notes, *dict.fromkeys(self.notes))
+        return Report(
+            self.subject.title,
+            checks,
+            self.conventions,
+            self.deck.seed,
+            notes,
+            self.domain,
+            self.rtol,
+        )
+
+    def _checks(self, function: Function[Any]) -> Iterator[Check]:
+        name, search = function.name, Search(function, self.subject, self.deck)
+        rounds = search.rounds
+        for regime in self.regimes_of(function):
+            if not (self.skip.reason(name, regime) or search.hung):
+                marked = any(self.expected.reason(name, other) for other in self.regimes)
+                search.run(regime, exhaustive=marked)
+        failures = {regime: self._failures(found) for regime, found in rounds.items()}
+        failures = {regime: trials for regime, trials in failures.items() if trials}
+        found = sorted(causes(search, failures), key=self._rank) if failures else []
+        findings = dict(zip(found, counterexample.findings(search, found), strict=True))
+        excuses = self.expected.excuses(name, found)
+        if any(cause not in excuses and not cause.is_mismatch for cause in found):
+            self._suggest_domain(search, failures)
+        for regime in self.regimes_of(function):
+            if regime not in rounds:
+                yield Check(
+                    name,
+                    regime,
+                    "skipped",
+                    reason=self.skip.reason(name, regime) or "an earlier call hung",
+                )
+                continue
+            own = [cause for cause in found if regime in cause.regimes]
+            excused = {c: excuses[c][0] for c in own if regime in excuses.get(c, ("", ()))[1]}
+            new = [findings[cause] for cause in own if cause not in excused]
+            yield self._check(
+                search, regime, rounds[regime], new, {findings[c]: r for c, r in excused.items()}
+            )
+
+    def _failures(self, found: Round) -> list[Trial[Any]]:
+        return [t for t in found.trials if t.symptom] + (found.limits if self.strict else [])
+
+    def _rank(self, cause: Cause) -> tuple[float, int, float]:
+        return -min(cause.size, GROSS), self.regimes.index(cause.regimes[0]), -cause.size
+
+    def _suggest_domain(self, search: Search, failures: Mapping[str, list[Trial[Any]]]) -> None:
+        regime, trials = next(iter(failures.items()))
+        if regime in ("ordinary", "boundary") and (
+            domain := domains.right_part(search, trials, regime)
+        ):
+            self.notes.append(
+                f"{search.function.name} is right on a part of the {regime} input. If it is meant"
+                f" for that part alone, declare it: DOMAIN = {domain.declared()!r}".replace(
+                    "'", '"'
+                )
+            )
+
+    def _check(
+        self,
+        search: Search,
+        regime: str,
+        found: Round,
+        new: list[Finding],
+        excused: dict[Finding, str],
+    ) -> Check:
+        function, name = search.function, search.function.name
+        covered = [t for t in found.trials if not (t.symptom or t.verdict.drifts)]
+        status: Status = "passed"
+        findings, reason = new, None
+        if new:
+            status = "failed"
+            self._note_marks(name, regime, excused)
+        elif excused:
+            status, findings, reason = "expected", list(excused), "; ".join(excused.values())
+        elif found.limits:
+            status, findings = "limit", counterexample.findings(search, [_limit(search, found)])
+        elif found.too_slow is not None:
+            status, reason = (
+                "skipped",
+                f"not checked: too slow on {_sizes(function, [found.too_slow])}",
+            )
+        elif not covered:
+            status, reason = (
+                "skipped",
+                "every input was declined" if found.declined else "no input lies in the domain",
+            )
+        if status == "passed" and f"{name}:{regime}" in self.expected.given:
+            self.notes.append(f"{name}:{regime} is marked as expected to fail, but passed.")
+        claimed = (
+            t for t in covered if t.expected.impossible or "impossible" not in found.kinds[t]
+        )
         return Check(
             name,
             regime,
-            status if causes else "passed",
-            cases=len(trials),
-            findings=tuple(self._finding(search, cause) for cause in causes),
-            reason=excuse if causes else None,
-            largest_error=max((t.verdict.error for t in trials if not t.symptom), default=0.0),
-            kinds=search.kinds(trials),
-            sizes={unit: max(size[unit] for size in sizes) for unit in sizes[0]},
+            status,
+            cases=len(found.kinds) - sum(t.verdict.drifts and not t.symptom for t in found.trials),
+            findings=tuple(findings),
+            reason=reason,
+            largest_error=max((trial.verdict.error for trial in covered), default=0.0),
+            kinds=tuple(dict.fromkeys(found.kinds[trial] for trial in claimed)),
+            sizes=_largest(function, [trial.case for trial in covered]),
+            left_out=tuple(_left_out(function, found, status)),
+            within=function.family.reach.format(f"1e{function.conventions.precision.decades}")
+            if status == "limit"
+            else None,
         )
 
-    def _finding(self, search: Search, cause: Cause) -> Finding:
-        if cause not in self.findings:
-            name = search.function.name
-            twins = sum((f.name, f.regime) == (name, cause.regime) for f in self.findings.values())
-            label = f"{name}_{cause.regime}" + f"_{twins + 1}" * bool(twins)
-            example = describe(search.function, cause, self.subject.import_line(name), label)
-            diagnosis = cause.diagnosis.message if cause.diagnosis else None
-            self.findings[cause] = Finding(name, cause.regime, example, diagnosis)
-        return self.findings[cause]
+    def _note_marks(self, name: str, regime: str, excused: dict[Finding, str]) -> None:
+        if self.expected.reason(name, regime):
+            known = "one cause" if excused else "none of the causes found"
+            self.notes.append(
+                f"The expected failure of {name} excuses {known}."
+                " Give a list with a reason for each cause that you know."
+            )
 
 
-def _reason(reasons: Mapping[str, str], name: str, regime: str) -> str | None:
-    return reasons.get(f"{name}:{regime}") or reasons.get(name)
+def _limit(search: Search, found: Round) -> Cause:
+    first, *_ = found.limits
+    pattern = patterns.shared(search.function, [first], []) if first.verdict.drifts else None
+    return Cause(first, ["extreme"], pattern.message if pattern else BEYOND)
+
+
+def _left_out(function: Function[Any], found: Round, status: Status) -> Iterator[str]:
+    yield from (f"inputs that the code declined ({reason})" for reason in found.declined)
+    if found.too_slow is not None and status != "skipped":
+        yield f"inputs from {_sizes(function, [found.too_slow])} up, on which it is too slow"
+    if drifting := [t.case for t in found.trials if t.verdict.drifts and not t.symptom]:
+        least = min(max(function.family.facts(case)["length"]) for case in drifting)
+        rounding = f"{function.conventions.dtype} rounding leaves too few digits"
+        yield f"some inputs of {least:,} words or more, where {rounding}"
+
+
+def _largest(function: Function[Any], cases: list[Any]) -> dict[str, int]:
+    largest: dict[str, int] = {}
+    for case in cases:
+        for name, sizes in function.family.facts(case).items():
+            if isinstance(sizes, list):
+                unit = UNITS.get(name, name)
+                largest[unit] = max(largest.get(unit, 0), *sizes)
+    return largest
+
+
+def _sizes(function: Function[Any], cases: list[Any]) -> str:
+    return ", ".join(f"{n:,} {unit}" for unit, n in _largest(function, cases).items() if n > 1)

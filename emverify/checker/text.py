@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from emverify.checker import notation
+from emverify.checker.signatures import SIGNATURES
 
 if TYPE_CHECKING:
     from emverify.checker.report import Check, Counterexample, Finding, Report
 
 WIDEST, LONGEST_TEST = 400, 3000
+GROSS = 0.01  # errors from this size up keep the order in which they were found
 
 
 def render(report: Report) -> str:
@@ -21,28 +24,38 @@ def render(report: Report) -> str:
 
 def grid(report: Report) -> list[list[str]]:
     """A row for each function and a column for each regime."""
-    rows: dict[str, list[str]] = {"": list(dict.fromkeys(c.regime for c in report.checks))}
-    for check in report.checks:
-        rows.setdefault(check.name, []).append(check.status.replace("failed", "FAILED"))
-    return [[name, *cells] for name, cells in rows.items()]
+    cells = {(check.name, check.regime): _cell(check) for check in report.checks}
+    names, regimes = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
+    return [
+        ["", *regimes],
+        *([name, *(cells.get((name, r), "") for r in regimes)] for name in names),
+    ]
+
+
+def _cell(check: Check) -> str:
+    return "too slow" if _is_too_slow(check) else check.status.replace("failed", "FAILED")
+
+
+def _is_too_slow(check: Check) -> bool:
+    return check.status == "skipped" and "too slow" in (check.reason or "")
 
 
 def details(report: Report) -> str:
     notes = [f"Note: {note}" for note in report.notes]
-    blocks = [*_faults(report), *_remarks(report), *_coverage(report), *notes, _verdict(report)]
+    blocks = [*_faults(report), *_remarks(report), *_coverage(report), *notes, verdict(report)]
     return _printable("\n\n".join(blocks))
 
 
 def _faults(report: Report) -> Iterator[str]:
-    """Each cause once, with all the checks that it breaks."""
+    """Each cause once, with all the checks that it breaks. Small errors come last."""
     causes: dict[object, list[tuple[Check, Finding]]] = {}
     for check in report.checks:
         for finding in check.findings if check.status == "failed" else ():
-            example, family = finding.counterexample, finding.name.partition("_")[0]
+            example, family = finding.counterexample, SIGNATURES[finding.name].family
             cause = finding.diagnosis or (example.difference if example.got is None else finding)
             key = family, cause
             causes.setdefault(key, []).append((check, finding))
-    for pairs in causes.values():
+    for pairs in sorted(causes.values(), key=lambda pairs: -min(pairs[0][1].size, GROSS)):
         first = pairs[0][1]
         diagnosis = [f"Diagnosis: {first.diagnosis}."] if first.diagnosis else []
         body = "\n\n".join([*diagnosis, *_counterexample(first.name, first.counterexample)])
@@ -82,7 +95,7 @@ def _assignments(values: dict[str, Any]) -> str:
 
 def _bare(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{notation.rule(k)}: {_bare(v)}" for k, v in value.items()) + "}"
+        return "{" + ", ".join(f"{notation.label(k)}: {_bare(v)}" for k, v in value.items()) + "}"
     return f"[{', '.join(map(_bare, value))}]" if isinstance(value, list) else str(value)
 
 
@@ -119,23 +132,57 @@ def _coverage(report: Report) -> Iterator[str]:
         sizes = ", ".join(f"{size:,} {unit}" for unit, size in largest.items() if size > 1)
         cases, error = sum(c.cases for c in own), max(c.largest_error for c in own)
         lines.append(f"{name}: {cases} cases, up to {sizes}; largest relative error {error:.1e}")
-    for family, checks in itertools.groupby(passed, lambda check: check.name.partition("_")[0]):
+    for family, checks in itertools.groupby(passed, lambda check: SIGNATURES[check.name].family):
         kinds = dict.fromkeys(kind for check in checks for kind in check.kinds)
         lines.append(f"Kinds of {family} input: {', '.join(kinds)}")
-    yield from ["\n".join(["Covered by the checks that passed", *map(_wrap, lines)])] * bool(passed)
+    if passed:
+        yield "\n".join(["Covered by the checks that passed", *map(_wrap, lines)])
 
 
-def _verdict(report: Report) -> str:
-    statuses = [check.status for check in report.checks]
-    tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+def verdict(report: Report) -> str:
+    """The last line: what was found, and all that was left out."""
+    statuses = Counter("too slow" if _is_too_slow(c) else c.status for c in report.checks)
+    tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
     declared = "".join(f", {n}={value!r}" for n, value in report.conventions.declared().items())
-    complete = "passed" in statuses and {"expected", "skipped"}.isdisjoint(statuses)
-    headline = "Fault found" if not report.ok else "Verified" if complete else "No new fault found"
-    return f"{headline}: {tally} (seed {report.seed}{declared})."
+    reservations = list(_reservations(report))
+    line = f"{_headline(report, bool(reservations))}: {tally} (seed {report.seed}{declared})."
+    return " ".join([line, *reservations])
+
+
+def _headline(report: Report, has_reservations: bool) -> str:
+    statuses = {check.status for check in report.checks}
+    if not report.ok:
+        findings = (
+            f for check in report.checks if check.status == "failed" for f in check.findings
+        )
+        return "The call does not fit" if all(f.is_mismatch for f in findings) else "Fault found"
+    if "expected" in statuses:
+        return "No new fault found"
+    if "skipped" in statuses or "passed" not in statuses:
+        return "No fault found"
+    return "Verified within bounds" if has_reservations else "Verified"
+
+
+def _reservations(report: Report) -> Iterator[str]:
+    if report.rtol:
+        yield f"Errors up to rtol={report.rtol:g} were set aside."
+    if report.domain:
+        yield f"Input outside the domain {report.domain.declared()!r} was left out."
+    if not report.ok:
+        return
+    if ranges := dict.fromkeys(check.within for check in report.checks if check.within):
+        yield f"It holds for {', and for '.join(ranges)}."
+    if left_out := dict.fromkeys(what for check in report.checks for what in check.left_out):
+        yield f"Left out: {'; '.join(left_out)}."
+    if slow := list(filter(_is_too_slow, report.checks)):
+        yield f"{_places(slow)} not checked: too slow."
+    tried = {check.name for check in report.checks if check.cases}
+    if never := dict.fromkeys(check.name for check in report.checks if check.name not in tried):
+        yield f"Never tried: {', '.join(never)}."
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _wrap(line: str) -> str:

@@ -7,6 +7,7 @@ import typer
 
 from emverify import libraries
 from emverify.cli.common import Json, print_json
+from emverify.cli.run_options import Prior, read_prior
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -26,7 +27,11 @@ def check(
     strict: Annotated[bool, _flag("--strict", "Fail on the extreme regime too.")] = False,
     thorough: Annotated[bool, _flag("--thorough", "More and larger cases.")] = False,
     seed: Annotated[int, typer.Option(help="The same seed gives the same report.")] = 0,
-    timeout: Annotated[float, typer.Option(help="Seconds for one small call.")] = 20,
+    timeout: Annotated[float, typer.Option(help="Seconds of work for one call.")] = 20,
+    domain: Annotated[
+        list[str] | None, _option("The input that the code is for.", "sequences=1,states=2..")
+    ] = None,
+    rtol: Annotated[float, typer.Option(help="Set errors up to this size aside.")] = 0,
     expect: Annotated[
         list[str] | None, _option("A known failure.", "FUNCTION[:REGIME]=REASON")
     ] = None,
@@ -36,9 +41,12 @@ def check(
     tests: Annotated[Path | None, _option("Write pytest tests to this new file.", "FILE")] = None,
     dtype: Annotated[str | None, _option("float64 or float32.")] = None,
     log_base: Annotated[float | None, _option("The base of log-likelihoods.")] = None,
-    prior: Annotated[float | None, _option("The pseudo-count that a step adds.")] = None,
+    prior: Prior = None,
     keep_zeros: Annotated[bool, _flag("--keep-zeros", "Zeros get no pseudo-count.")] = False,
-    fixed: Annotated[list[str] | None, _option("Of start, trans, emit.", "PART,…")] = None,
+    rounded_counts: Annotated[
+        bool, _flag("--rounded-counts", "Counts go through (count + 1) − 1.")
+    ] = False,
+    fixed: Annotated[list[str] | None, _option("Parts that a step leaves alone.", "PART,…")] = None,
     grammars: Annotated[str | None, _option("cnf, acyclic or general.")] = None,
     bleu_scale: Annotated[float | None, _option("100 for scores from 0 to 100.")] = None,
     bleu_smoothing: Annotated[str | None, _option("floor, add-k or exp.")] = None,
@@ -49,8 +57,9 @@ def check(
     bleu_lowercase: Annotated[bool, _flag("--bleu-lowercase", "Case is folded.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check the HMM, PCFG, BLEU and perplexity functions of a Python file, or a library."""
+    """Check the EM, BLEU and perplexity functions of a file, or of a library."""
     from emverify import checker
+    from emverify.checker.domain import read_option
 
     if (file is None) == (library is None):
         raise ValueError("give either a FILE or --library NAME; `emverify init` writes a file")
@@ -60,7 +69,8 @@ def check(
         "regimes": _split(regime),
         "dtype": dtype,
         "log_base": log_base,
-        "prior": prior,
+        "prior": read_prior(prior),
+        "rounded_counts": rounded_counts or None,
         "keep_zeros": keep_zeros or None,
         "fixed": _split(fixed),
         "grammars": grammars,
@@ -77,6 +87,8 @@ def check(
         thorough=thorough,
         strict=strict,
         timeout=timeout,
+        domain={name: x for text in domain or () for name, x in read_option(text).items()},
+        rtol=rtol,
         expected_failures=_reasons(expect),
         skip=_reasons(skip),
         **{name: value for name, value in given.items() if value is not None},
@@ -95,5 +107,8 @@ def _split(values: list[str] | None) -> list[str] | None:
     return [name.strip() for value in values for name in value.split(",")] if values else None
 
 
-def _reasons(marks: list[str] | None) -> dict[str, str]:
-    return {key: reason for key, _, reason in (mark.partition("=") for mark in marks or ())}
+def _reasons(marks: list[str] | None) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for key, _, reason in (mark.partition("=") for mark in marks or ()):
+        reasons.setdefault(key, []).append(reason)
+    return reasons

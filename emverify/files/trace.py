@@ -16,7 +16,14 @@ from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array
 
 MAX_UNPACKED = 2**30
-_AXES = {"start": "KN", "trans": "KNN", "emit": "KNV", "end": "KN", "log_likelihood": "K"}
+_AXES = {
+    "start": "KN",
+    "trans": "KNN",
+    "emit": "KNV",
+    "end": "KN",
+    "log_likelihood": "K",
+    "words": "V",
+}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, tokenize.TokenError)
 
 
@@ -25,6 +32,7 @@ class Trace(NamedTuple):
 
     snapshots: list[tuple[Array, ...]]
     log_likelihoods: Array | None
+    words: list[Any] | None
     ignored: list[str]
 
 
@@ -42,8 +50,9 @@ def read_trace(path: FilePath) -> Trace:
         _check_shapes({key: shape for key, (shape, _) in headers.items()})
         arrays = {key: _array(archive, name) for key, name in used.items()}
     reported = arrays.pop("log_likelihood", None)
+    words = arrays.pop("words").tolist() if "words" in arrays else None
     snapshots = list(zip(*arrays.values(), strict=True))
-    return Trace(snapshots, reported, [key for key in members if key not in used])
+    return Trace(snapshots, reported, words, [key for key in members if key not in used])
 
 
 @contextmanager
@@ -88,9 +97,12 @@ def _header(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], Any]:
     with archive.open(name) as file:
         short = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if short else npy.read_array_header_2_0)(file)
-    if dtype.kind not in "fiub":
+    is_vocabulary = name.removesuffix(".npy") == "words"
+    if dtype.kind not in ("Uiu" if is_vocabulary else "fiub"):
         held = "pickled objects, which are never loaded" if dtype.hasobject else str(dtype)
-        raise ValueError(f"{name} must hold real numbers, not {held}")
+        raise ValueError(
+            f"{name} must hold {'strings' if is_vocabulary else 'real numbers'}, not {held}"
+        )
     return shape, dtype
 
 

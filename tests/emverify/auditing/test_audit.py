@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emverify import HMM, PCFG, Bigram, audit, formal, numeric
-from emverify.auditing import variants
 from tests.emverify.auditing.runs import case, in_logs, rows, run, scaled, step
 
 DTYPES = st.sampled_from([np.float64, np.float32])
@@ -133,25 +132,15 @@ def test_a_known_slip_is_diagnosed(wrong, cause):
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
-        (_kept_start, "these rows are left unchanged: start"),
+        (_kept_start, "start distribution is never updated"),
         (lambda s, c: (*step(s, c)[0][:2], step(s, c, prior=0.5)[0][2]), "0.5 is added (in emit)"),
         (lambda s, c: step(s, c[:-1])[0], "last sentence is left out"),
         (lambda s, c: step(s, [np.concatenate(c)])[0], "joined"),
         (lambda s, c: [(x + 9 * y) / 10 for x, y in zip(s, step(s, c)[0], strict=True)], "damped"),
     ],
 )
-def test_a_run_too_large_for_the_checker_gets_the_cheap_diagnoses(wrong, cause, monkeypatch):
-    monkeypatch.setattr(variants, "PATIENCE", 0)
-    assert cause in audit(*with_step(wrong)).steps[2].diagnosis
-
-
-def test_a_large_run_asks_the_checker_last(monkeypatch):
-    monkeypatch.setattr(variants, "QUICK", 0)
-    assert (
-        "Viterbi" in audit(*with_step(lambda s, c: step(s, c, infer=_hard)[0])).steps[2].diagnosis
-    )
-    monkeypatch.delattr(variants, "diagnose_step")
-    assert "0.5" in audit(*with_step(lambda s, c: step(s, c, prior=0.5)[0])).steps[2].diagnosis
+def test_a_large_run_is_diagnosed(wrong, cause):
+    assert cause in audit(*with_step(wrong, 0, sentences=30, length=40)).steps[0].diagnosis
 
 
 def test_a_zero_that_is_floored_is_wrong():

@@ -5,22 +5,24 @@ import numpy as np
 import pytest
 
 from emverify import check
-from emverify.checker.balls import precisely
-from emverify.checker.cases import REGIMES
 from emverify.checker.conventions import Conventions
-from emverify.checker.deck import Deck
-from emverify.checker.hmm.case import HMMCase, Model
-from emverify.checker.run import function_named
-from emverify.checker.running.contents import PARAMETERS
-from emverify.formal import hmm
+from emverify.checker.families.hmm.tables import Tables
+from emverify.checker.family import Function, load_family
+from emverify.checker.search.deck import Deck
+from emverify.checker.signatures import REGIMES, SIGNATURES
 
 
-def cases(name, seed, regimes=REGIMES, end=(), **conventions):
-    function = function_named(name, (*PARAMETERS[name], *end), Conventions(**conventions))
-    deck = Deck(seed, thorough=False)
-    return [
-        function.arguments(case) for regime in regimes for _, case in deck.cases(function, regime)
-    ]
+def contract(name, end=(), **conventions):
+    signature = SIGNATURES[name]
+    family = load_family(signature.family)
+    return Function(name, signature, family, Conventions(**conventions), options=end)
+
+
+def cases(name, seed, regimes=REGIMES, **options):
+    function, deck = contract(name, **options), Deck(seed, thorough=False)
+    with np.errstate(all="ignore"):
+        drawn = [case for regime in regimes for _, case in deck.cases(function, regime)]
+    return list(map(function.arguments, drawn))
 
 
 @pytest.mark.parametrize("end", [(), ("end",)])
@@ -49,12 +51,11 @@ def test_grammars_are_in_chomsky_normal_form(seed):
 
 
 def test_the_oracle_is_rigorous_where_floats_lose_a_state():
-    model = Model(np.ones(2), np.eye(2), np.array([[9.0, 1], [1, 9]]))
-    case = HMMCase(model, ((0,) * 400 + (1,) * 800,))
-    assert case.log_likelihood == pytest.approx(-1006.0155969044, abs=1e-10)
-    assert case.depth > Conventions().precision.depth
-    with precisely():
-        assert case.trellises[0]._run(hmm.likelihood).rel_accuracy_bits() > 100
+    hmm = Tables(np.ones(2), np.eye(2), np.array([[9.0, 1], [1, 9]]))
+    with np.errstate(all="ignore"):
+        expected = contract("hmm_log_likelihood").expect(hmm.case([(0,) * 400 + (1,) * 800]))
+    assert expected.values[0] == pytest.approx(-1006.0155969044, abs=1e-10)
+    assert expected.regime == "extreme"
 
 
 def test_arguments_are_fresh_and_the_caller_is_undisturbed(capsys):

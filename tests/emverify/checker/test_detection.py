@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from emverify import check
-from emverify.checker.cases import REGIMES
+from emverify.checker.signatures import REGIMES
 from tests.emverify.checker.broken import FAULTS
 from tests.emverify.checker.subjects import RIGHT, functions, module
 

@@ -1,5 +1,4 @@
 import json
-import math
 from fractions import Fraction
 
 import numpy as np
@@ -7,8 +6,6 @@ import pytest
 
 from emverify import HMM, check, formal
 from emverify.checker import notation
-from emverify.checker.conventions import Conventions
-from emverify.checker.hmm.snapshots import diagnose_step, judge_step
 from tests.emverify.checker.subjects import functions, module
 
 pytest_plugins = ["pytester"]
@@ -105,24 +102,6 @@ def test_parametrize_with_checks(pytester):
     result = pytester.runpytest_subprocess("-v")
     result.assert_outcomes(passed=1, failed=1, xfailed=2)
     result.stdout.fnmatch_lines(["*perplexity-boundary* FAILED*", "*floored at 1e-12*"])
-
-
-@pytest.mark.parametrize(
-    ("edits", "diagnosis"),
-    [
-        ((), None),
-        (STUCK, "the start distribution is never updated"),
-        (("in sequences:", "in sequences[-1:]:"), "only the last sentence is counted"),
-    ],
-)
-def test_one_step_of_a_run_is_diagnosed(edits, diagnosis):
-    before = HMM.random(3, 6, seed=1, end=False).to_arrays()
-    sequences = list(np.random.default_rng(0).integers(6, size=(5, 30)))
-    after = functions("scaled", *edits)["hmm_em_step"](*before, sequences)
-    found = diagnose_step(before, after, sequences, Conventions())
-    assert found.startswith(diagnosis) if diagnosis else found is None
-    assert bool(judge_step(before, after, sequences, Conventions()).symptom) == bool(edits)
-    assert not math.isnan(judge_step(before, after, sequences, Conventions()).verdict.excess)
 
 
 def test_coverage_claims_impossible_data_only_where_it_was_asked_for():

@@ -1,0 +1,1 @@
+"""Trace failures to their causes."""

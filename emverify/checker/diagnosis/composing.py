@@ -1,0 +1,198 @@
+"""Find the variants that together give a wrong table.
+
+A variant is established only if it reproduces several failures within rounding, and spoils no
+trial that was accounted for without it. The next is then looked for in what remains.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from emverify.checker.diagnosis.evidence import NOT_FOLLOWED, Evidence, Explanation
+from emverify.checker.family import SMALL, Trial
+from emverify.checker.judge import Numbers
+from emverify.checker.textbook import Variant, Variants
+
+Trials = Sequence[Trial[Any]]
+WITNESSES = 5  # the failures on which each variant is tried
+COMBINATIONS = 5_000  # the predictions that may go into faults that never show apart
+NEAREST = 6  # the pairs, of those that come closest, to which a third variant is added
+
+
+def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None) -> Explanation:
+    """The faults in each table. The first failures among `trials` are the clearest."""
+    answered = [trial for trial in trials if trial.got is not None]
+    names = dict.fromkeys(name for trial in answered for name in trial.expected.layout.tables)
+    tables, found = [_Table(evidence, answered, name) for name in names], dict(known or {})
+    for table in (*tables, *tables[:-1]):  # what a later table shows may help an earlier one
+        others = dict.fromkeys(variant for variants in found.values() for variant in variants)
+        starts = [found.get(table.name, ()), *found.values(), *((variant,) for variant in others)]
+        found[table.name] = table.best(
+            map(table.grown, filter(table.allows, dict.fromkeys(starts)))
+        )
+    for table in tables if known is None else ():
+        found[table.name] = table.combined(found[table.name], list(found.values()))
+    return {table.name: table.needed(found[table.name]) for table in tables}
+
+
+@dataclass
+class _Table:
+    evidence: Evidence
+    trials: Trials
+    name: str
+
+    def _fits(self, trial: Trial[Any], variants: Variants) -> bool | None:
+        return self.evidence.fits(trial, variants, self.name)
+
+    def pending(self, variants: Variants) -> list[Trial[Any]]:
+        """The failures that these faults do not give."""
+        failures = (trial for trial in self.trials if self._fits(trial, ()) is False)
+        return [trial for trial in failures if self._fits(trial, variants) is False]
+
+    def allows(self, variants: Variants, base: Variants = ()) -> bool:
+        """Whether every small trial that `base` gives is still given. Code may guard against
+        impossible data, so a pass there says nothing."""
+        return not any(
+            self._fits(trial, base) and self._fits(trial, variants) is False
+            for trial in self.trials
+            if trial.work <= SMALL and (trial.symptom or not trial.expected.impossible)
+        )
+
+    def _explained(self, variants: Variants, among: Iterable[Trial[Any]]) -> int:
+        return sum(bool(self._fits(trial, variants)) for trial in among)
+
+    def best(self, options: Iterable[Variants]) -> Variants:
+        failures = self.pending(())
+        return max(options, key=lambda v: (self._explained(v, failures), -len(v)), default=())
+
+    def grown(self, base: Variants) -> Variants:
+        """`base`, and then one variant after another for as long as one is borne out."""
+        while pending := self.pending(base):
+            witnesses = pending[:1] + pending[1 :: len(pending) // (WITNESSES - 1) + 1]
+            tried = (self._borne_out(base, self._matching(base, w), pending) for w in witnesses)
+            if not (options := next(filter(None, tried), None)):
+                break
+            if (chosen := self._chosen(base, options, pending)) is None:
+                break
+            base = (*base, chosen)
+        return base
+
+    def _matching(
+        self, base: Variants, witness: Trial[Any], catalogue: Iterable[Variant] | None = None
+    ) -> Iterator[Variant]:
+        """The variants that, with `base`, give the witness. On a large one, the first that does."""
+        is_large = witness.work > SMALL
+        for variant in self.evidence.catalogue if catalogue is None else catalogue:
+            for one in self.evidence.extensions(witness, base, variant, self.name):
+                slow = not self.evidence.is_quick(witness, (*base, one))
+                if slow and (self.evidence.budget < 0 or not self.allows((*base, one), base)):
+                    continue
+                if self._fits(witness, (*base, one)) and self.allows((*base, one), base):
+                    yield one
+                    if is_large and slow:
+                        return
+                    break
+
+    def _borne_out(
+        self, base: Variants, variants: Iterable[Variant], pending: Trials
+    ) -> list[Variant]:
+        """One path, or one number with a fitted constant, can agree by chance."""
+        expected = pending[0].expected
+        if not isinstance(expected, Numbers):
+            least = min(3, max(len(pending), 2))
+        else:
+            least = min(2, max(len(pending), 1 if len(expected.values) > 1 else 2))
+        return [v for v in variants if self._explained((*base, v), pending) >= least]
+
+    def _chosen(self, base: Variants, options: list[Variant], pending: Trials) -> Variant | None:
+        """The variant that accounts for the most, or the two that no trial tells apart."""
+        merits = [
+            (self._explained((*base, v), pending), self._elsewhere(base, v, pending))
+            for v in options
+        ]
+        best = [
+            variant for variant, merit in zip(options, merits, strict=True) if merit == max(merits)
+        ]
+        messages = dict.fromkeys(variant.message for variant in best)
+        if len(messages) == 1 or best[0].message.startswith(NOT_FOLLOWED.partition("{")[0]):
+            return best[0]
+        return replace(best[0], message="; or else ".join(messages)) if len(messages) == 2 else None
+
+    def _elsewhere(self, base: Variants, variant: Variant, pending: Trials) -> int:
+        """The other tables that the variant gives, less those that it changes and does not give."""
+        return sum(
+            1 if self.evidence.fits(trial, (*base, variant), name) else -1
+            for trial in pending[:6]
+            for name in trial.expected.layout.tables
+            if name != self.name and self.evidence.changes(trial, (variant,), name)
+        )
+
+    def combined(self, base: Variants, others: list[Variants]) -> Variants:
+        """For failures that remain: two or three further variants at once."""
+        pending = self.pending(base)
+        if len(pending) < 3 or pending[0].work > SMALL:
+            return base
+        witness, limit = pending[0], self.evidence.predictions + COMBINATIONS
+        starts = [start for start in dict.fromkeys([base, *others, ()]) if self.allows(start)]
+        for start in itertools.chain(starts, self._partial(witness, starts)):
+            if self.evidence.predictions > limit:
+                break
+            for variant in self._borne_out(
+                start, self._matching(start, witness, self._active(witness)), pending
+            ):
+                if len(self.pending(found := self.grown((*start, variant)))) < len(pending):
+                    return found
+        return base
+
+    def _active(self, witness: Trial[Any]) -> list[Variant]:
+        """The variants that change the witness's table, one for each different answer."""
+        if not hasattr(self, "_distinct"):
+            places, answers = witness.expected.layout.tables[self.name], dict[object, Variant]()
+            for variant in self.evidence.catalogue:
+                if variant.has_constant and not variant.constants:
+                    answers[variant] = variant
+                elif not variant.has_constant and self.evidence.changes(
+                    witness, (variant,), self.name
+                ):
+                    found = self.evidence.predicted(witness, (variant,))
+                    key = (
+                        found[places].round(11).tobytes()
+                        if isinstance(found, np.ndarray)
+                        else variant
+                    )
+                    answers.setdefault(key, variant)
+            self._distinct = [v for v in answers.values() if v.has_constant or self.allows((v,))]
+        return self._distinct
+
+    def _partial(self, witness: Trial[Any], starts: list[Variants]) -> Iterator[Variants]:
+        """Starts that one more variant may complete, those that come nearest the answer first."""
+        plain = [variant for variant in self._active(witness) if not variant.has_constant]
+        singles = self._by_distance(witness, [(*s, v) for s in starts for v in plain if v not in s])
+        yield from singles[:NEAREST]
+        pairs = [(*start, v) for start in singles[:NEAREST] for v in plain if v not in start]
+        yield from self._by_distance(witness, pairs)[:NEAREST]
+        yield from singles[NEAREST:]
+
+    def _by_distance(self, witness: Trial[Any], options: list[Variants]) -> list[Variants]:
+        def distance(variants: Variants) -> float:
+            found = self.evidence.predicted(witness, variants)
+            if not isinstance(found, np.ndarray) or witness.got is None:
+                return np.inf
+            gaps = abs(found - witness.got)[witness.expected.layout.tables[self.name]]
+            return float(np.nan_to_num(gaps.sum(), nan=np.inf))
+
+        return sorted(options, key=distance)
+
+    def needed(self, variants: Variants) -> Variants:
+        """Without the variants that add nothing."""
+        failures = self.pending(())
+        for variant in variants:
+            rest = tuple(other for other in variants if other is not variant)
+            if self._explained(rest, failures) >= self._explained(
+                variants, failures
+            ) and self.allows(rest):
+                return self.needed(rest)
+        return variants

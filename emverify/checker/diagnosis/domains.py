@@ -1,0 +1,49 @@
+"""Code that is right on a part of its input, and the declaration of that part."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from emverify.checker.domain import Domain
+from emverify.checker.family import Trial
+from emverify.checker.search.trials import Search
+
+PROOFS = 12  # the fresh cases inside a domain on which the code must be right
+MOST_PROBED = 16
+RESTRICTIONS: list[tuple[str, Any]] = [
+    ("equal_lengths", True),
+    ("sequences", 1),
+    ("start_symbol", "S"),
+    ("references", 1),
+    ("dimensions", 1),
+    *((name, (2, None)) for name in ("length", "states", "words", "components", "dimensions")),
+    ("zeros", False),
+    *(("max_order", n) for n in (4, 2, 1, 3)),
+    *((name, n) for n in (2, 3, 4, 5) for name in ("dimensions", "components", "states", "words")),
+]
+
+
+def right_part(search: Search, failures: Sequence[Trial[Any]], regime: str) -> Domain | None:
+    """A narrower domain that holds none of the failures, and in which fresh cases pass."""
+    function = search.function
+    facts = [function.facts(trial.case) for trial in failures]
+    clear = (d for d in _narrower(function.domain, facts[0]) if not any(map(d.holds, facts)))
+    probed = itertools.islice(clear, MOST_PROBED)
+    return next((domain for domain in probed if _passes(search.within(domain), regime)), None)
+
+
+def _passes(search: Search, regime: str) -> bool:
+    drawn, passed = search.deck.cases(search.function, regime), 0
+    sample = drawn[:: len(drawn) // (4 * PROOFS) + 1]
+    for passed, trial in enumerate(search.attempts((case for _, case in sample), regime), 1):  # noqa: B007
+        if trial.symptom:
+            return False
+    return passed >= PROOFS
+
+
+def _narrower(domain: Domain, known: Any) -> Iterator[Domain]:
+    options = [(name, value) for name, value in RESTRICTIONS if name in known]
+    for count in (1, 2, 3):
+        for chosen in itertools.combinations(options, count):
+            if len(dict(chosen)) == count:
+                yield Domain.of(domain.declared() | dict(chosen))

@@ -1,1 +1,0 @@
-"""The four HMM functions: their cases, exact answers and known variants."""

@@ -1,1 +1,0 @@
-"""BLEU and perplexity: their cases, exact answers and known variants."""

@@ -1,1 +1,0 @@
-"""The two PCFG functions: their cases, exact answers and known variants."""

@@ -1,1 +1,0 @@
-"""Calling the checked code, in this process or in a child."""

@@ -1,0 +1,1 @@
+"""Draw inputs, try them, and make a failing one smaller."""

@@ -1,0 +1,57 @@
+"""The cases of a run, drawn from the seed."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emverify.checker.family import Function
+from emverify.checker.search.dice import Dice, Kind
+
+
+class Drawn(NamedTuple):
+    kind: str
+    case: Any
+
+
+@dataclass
+class Deck:
+    """Functions of one family share their cases, and so their exact answers."""
+
+    seed: int
+    thorough: bool
+    drawn: dict[object, list[Drawn]] = field(default_factory=dict)
+
+    def dice(self, function: Function[Any], purpose: str, seed: int | None = None) -> Dice:
+        entropy = [self.seed if seed is None else seed, zlib.crc32(purpose.encode())]
+        rng = np.random.default_rng(entropy)
+        return Dice(rng, function.conventions, function.domain, function.options)
+
+    def cases(self, function: Function[Any], regime: str) -> list[Drawn]:
+        """Those in the function's domain, the cheapest first."""
+        key = function.signature.family, function.verb.kinds, function.options, regime
+        key += (repr(function.domain),)  # type: ignore[assignment]
+        if key not in self.drawn:
+            self.drawn[key] = self._draw(function, regime)
+        return self.drawn[key]
+
+    def _draw(self, function: Function[Any], regime: str) -> list[Drawn]:
+        """The first case of each kind of edge is the same under every seed."""
+        family, dice = function.family, self.dice(function, regime)
+        first = self.dice(function, "edges", 0) if regime == "boundary" else dice
+        drawn = [
+            Drawn(kind.name, family.fit(kind.make(dice if k else first), function.domain))
+            for kind in function.verb.kinds(family.kinds(function.conventions)).get(regime, ())
+            for k in range(self._count(kind, regime))
+        ]
+        drawn.sort(key=lambda one: family.work(one.case))
+        for _, case in drawn[10::12] if regime == "ordinary" else ():
+            pairs = ((other, case) for other in family.siblings(case, dice))
+            calls = [case, *(one for pair in pairs for one in pair)]  # to fool a careless cache
+            drawn += [Drawn("one argument changed between calls", one) for one in calls]
+        return drawn
+
+    def _count(self, kind: Kind, regime: str) -> int:
+        factor = 3 if regime == "large" else 10
+        return max(kind.count * factor, 1) if self.thorough else kind.count
