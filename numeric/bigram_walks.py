@@ -63,6 +63,7 @@ def _walk(links: Links, word: int, random: np.random.Generator, path: Indices) -
         word = listed[draw(sums, rows, word, random.random())]
         while word == UNSEEN:
             word = int(random.random() * (len(rows) - 1))
-            if listed[min(np.searchsorted(listed, word), len(listed) - 1)] == word:
+            place = np.searchsorted(listed, word)
+            if place < len(listed) and listed[place] == word:
                 word = UNSEEN
         path[t] = word

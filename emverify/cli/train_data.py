@@ -75,6 +75,8 @@ def prepare(
     format: str | None,
 ) -> tuple[Model, Corpus, dict[str, Any]]:
     """The model to start from, the data, and what to report about the data."""
+    import numpy as np
+
     from emverify import HMM, Bernoulli, Poisson, numeric
     from emverify.files.data import read_data
 
@@ -93,7 +95,9 @@ def prepare(
         format=format,
         like=like if start is None else next(iter(start.distributions.values())),
     )
-    corpus = data.sequences if sequential else data.points
+    # One column gives numbers for parameters, and not vectors of one.
+    arrays = [x[:, 0] if len(data.columns) == 1 else x for x in data.sequences]
+    corpus = arrays if sequential else np.concatenate(arrays)
     if start is None:
         start = numeric.initial(
             corpus,

@@ -52,7 +52,7 @@ def read_sheet(lines: Sequence[str], decimal: str | None) -> Sheet:
                 continue
             if rows and row[0].startswith("# "):
                 continue
-            if rows or (any(map(is_value, row)) and not _is_comment(row)):
+            if rows or not any(row) or (any(map(is_value, row)) and not _is_comment(row)):
                 rows.append(row)
                 numbers.append(reader.line_num)
             elif not row[0].lower().startswith("sep="):

@@ -13,9 +13,9 @@ from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array
 
 if TYPE_CHECKING:
-    from emverify.formal.models.model import Model
+    from emverify.formal.models.parameterised import Parameterised
 
-M = TypeVar("M", bound="Model")
+M = TypeVar("M", bound="Parameterised")
 
 
 def read_rows(name: str, given: Any) -> list[Distribution]:
@@ -29,7 +29,7 @@ def read_rows(name: str, given: Any) -> list[Distribution]:
     return rows
 
 
-def check_alike(model: "Model") -> None:
+def check_alike(model: "Parameterised") -> None:
     """Distributions of the same points have one dimension, and tied ones one covariance."""
     (a, first), *others = model.distributions.items()
     for b, row in others:
@@ -47,7 +47,7 @@ def check_alike(model: "Model") -> None:
             )
 
 
-def slots(model: "Model") -> dict[str, list[tuple[Any, str]]]:
+def slots(model: "Parameterised") -> dict[str, list[tuple[Any, str]]]:
     """For each part of the distributions, a pair (b, part) for each row b that has it."""
     found: dict[str, list[tuple[Any, str]]] = {}
     for b, row in model.distributions.items():
@@ -105,7 +105,7 @@ def drawn(rows: Sequence[Distribution], choices: Array, random: np.random.Genera
     return points
 
 
-def grids(corner: str, model: "Model") -> list[display.Grid]:
+def grids(corner: str, model: "Parameterised") -> list[display.Grid]:
     """A table of the parameters, if there are distributions."""
     lines = [
         line for b, row in model.distributions.items() for line in row.lines(model.row_label(b))

@@ -86,6 +86,7 @@ def test_what_settles_a_spelling(text, options, points, read):
         ("a\ninf\n1\n", "line 2: .* finite"),
         ("a\nabout 1.5\n1\n", "line 2"),
         ('a\n1\n""\n2\n', "line 3: .* missing"),
+        ('a\n""\n2\n', "line 2: .* missing"),
         ("0,1\n0.5,1.5\n", "line 1: .* header or a point"),
         ("a,b\n", "no row of numbers"),
     ],
