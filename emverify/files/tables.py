@@ -12,6 +12,7 @@ from emverify.formal.models.labels import shorten
 GLANCE = 200  # lines, from which the delimiter is told
 _MEASURE = re.compile(r"(?<![\w.])\d+[.,．]\d")
 _ONE_COMMA = re.compile(r"[-+−]?\d+(,(?P<after>\d+)([eE][-+]?\d+)?)?")
+Cells = tuple[str, ...]
 
 
 class Sheet(NamedTuple):
@@ -23,7 +24,7 @@ class Sheet(NamedTuple):
 
     names: list[str]
     unnamed: set[int]
-    rows: list[list[str]]
+    rows: list[Cells]
     lines: list[int]
     delimiter: str
 
@@ -43,11 +44,12 @@ def read_sheet(lines: Sequence[str], decimal: str | None) -> Sheet:
     """Empty rows and comments are skipped, and so are any titles above the header."""
     delimiter = _delimiter(lines, decimal)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    header, rows, numbers = list[str](), list[list[str]](), list[int]()
+    header: Cells = ()
+    rows, numbers = list[Cells](), list[int]()
     header_line = 0
     try:
         for raw in reader:
-            row = list(map(str.strip, raw))
+            row = tuple(map(str.strip, raw))
             if not any(row) and lines[reader.line_num - 1] != '""':  # which is a missing value
                 continue
             if rows and row[0].startswith("# "):
@@ -68,7 +70,7 @@ def read_sheet(lines: Sequence[str], decimal: str | None) -> Sheet:
     return _squared(header, rows, numbers, delimiter)
 
 
-def _is_comment(row: list[str]) -> bool:
+def _is_comment(row: Cells) -> bool:
     return row[0].startswith("#") and not is_value(row[0])
 
 
@@ -106,10 +108,10 @@ def _is_one_column(sample: list[str], decimal: str | None) -> bool:
     )
 
 
-def _has_numbers_for_names(rows: list[list[str]], line: int) -> bool:
+def _has_numbers_for_names(rows: list[Cells], line: int) -> bool:
     """pandas names the columns of an array 0, 1, 2 and so on, and writes floats with a point."""
     names = rows[0][1:] if rows[0][0] == "" else rows[0]
-    if len(rows) < 2 or names != list(map(str, range(len(names)))):
+    if len(rows) < 2 or names != tuple(map(str, range(len(names)))):
         return False
     if rows[0][0] == "" or len(names) > 3:
         return True
@@ -118,20 +120,18 @@ def _has_numbers_for_names(rows: list[list[str]], line: int) -> bool:
     raise LineError(line, "this may be a header or a point: name the columns, or write 0 as 0.0")
 
 
-def _squared(header: list[str], rows: list[list[str]], lines: list[int], delimiter: str) -> Sheet:
+def _squared(header: Cells, rows: list[Cells], lines: list[int], delimiter: str) -> Sheet:
     """Columns that are empty all the way down are left out."""
     width = max(map(len, rows))
-    for row in rows:
-        if len(row) < width:
-            row += [""] * (width - len(row))
+    rows = [row + ("",) * (width - len(row)) for row in rows]
     filled = [k for k in range(width) if any(row[k] for row in rows)]
-    if sum(map(bool, header)) < min(2, len(filled) - (header[:1] == [""])):
-        header = []  # it was a title
+    if sum(map(bool, header)) < min(2, len(filled) - (header[:1] == ("",))):
+        header = ()  # it was a title
     named = {k: name.lstrip("# ") for k, name in enumerate(header) if name}
     for k in (k for k in filled[1:] if header and k not in named):
         line = next(line for line, row in zip(lines, rows, strict=True) if row[k])
         raise LineError(line, f"column {k + 1} has a value, but the header does not name it")
     if len(filled) < width:
-        rows = [[row[k] for k in filled] for row in rows]
+        rows = [tuple(row[k] for k in filled) for row in rows]
     unnamed = {0} if header and filled[0] not in named else set()
     return Sheet([named.get(k, str(k + 1)) for k in filled], unnamed, rows, lines, delimiter)
