@@ -22,7 +22,7 @@ index = cast(Callable[[int], int], np.intp)  # makes a literal or an unsigned nu
 
 
 @inner
-def _larger(x: float, y: float) -> float:
+def larger(x: float, y: float) -> float:
     """One instruction, where `max` spends more on NaN."""
     return x if x > y else y
 
@@ -30,7 +30,7 @@ def _larger(x: float, y: float) -> float:
 @inner
 def power(e: float) -> float:
     """2^e for a whole e up to 1023, and 0 below 2^−1022, written straight into the exponent."""
-    bits = np.float64(_larger(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
+    bits = np.float64(larger(e, -1023.0) + (2.0**52 + 1023)).view(np.int64)
     return np.int64(bits << 52).view(np.float64)
 
 
@@ -50,9 +50,17 @@ def plus(a: complex, b: complex) -> complex:
 
 
 @inner
+def add(a: complex, b: complex) -> complex:
+    """`plus` for densities, where a positive number's exponent may be below that of ZERO."""
+    if a.real == 0:
+        return b
+    return a if b.real == 0 else plus(a, b)
+
+
+@inner
 def join(a: complex, b: complex, best: bool) -> complex:
     """a + b, or for the best tree max(a, b)."""
-    e = _larger(a.imag, b.imag)
+    e = larger(a.imag, b.imag)
     x, y = a.real * power(a.imag - e), b.real * power(b.imag - e)
     return complex(max(x, y) if best else x + y, e)
 
@@ -85,6 +93,12 @@ def exponentials(logs: Floats) -> Wide:
     wide.real = np.exp2(bits - np.floor(bits)) / 2
     wide[bits == -np.inf] = ZERO
     return wide
+
+
+@np.errstate(divide="ignore")
+def logarithms(wide: Wide) -> Floats:
+    """ln(wide), which is −∞ for 0."""
+    return np.log(wide.real) + wide.imag * math.log(2)
 
 
 def narrowed(wide: Wide, shift: float | Floats = 0) -> Floats:

@@ -15,7 +15,9 @@ from emverify.numeric.components import Ints
 from emverify.numeric.em import Floats
 from emverify.numeric.generic import sweeps
 from emverify.numeric.generic.equations import Equations
+from emverify.numeric.generic.newton import EPSILON, MAX_ERROR
 from emverify.numeric.generic.sweeps import NumberedRules
+from emverify.numeric.wide import logarithms
 
 EventNumbering = Callable[[list[Event | None]], Sequence[int]]
 
@@ -81,8 +83,8 @@ class NumberedForest:
         """ln β(s₀) for each grammar."""
         if self._order is None:
             return self.inside(log_q)[self.starts]
-        beta = sweeps.inside(self.rules, self._order, sweeps.exponentials(_with_no_event(log_q)))
-        return sweeps.logarithms(beta[self.starts])
+        beta, _ = sweeps.inside(self.rules, self._order, sweeps.exponentials(_with_no_event(log_q)))
+        return logarithms(beta[self.starts])
 
     def expectation(self, log_q: Floats, weights: Floats) -> tuple[Floats, Floats | None]:
         """ln β(s₀) for each grammar; and ln count for each event, if no β(s₀) is 0.
@@ -92,12 +94,12 @@ class NumberedForest:
         if self._order is None:
             return self._cyclic_expectation(log_q, weights)
         q, c = sweeps.exponentials(_with_no_event(log_q)), sweeps.exponentials(np.log(weights))
-        beta = sweeps.inside(self.rules, self._order, q)
-        logs = sweeps.logarithms(beta[self.starts])
+        beta, terms = sweeps.inside(self.rules, self._order, q)
+        logs = logarithms(beta[self.starts])
         if np.isneginf(logs).any():
             return logs, None
-        counts = sweeps.counts(self.rules, self._order, q, beta, self.starts, c)
-        return logs, sweeps.logarithms(counts[:-1])
+        counts = sweeps.counts(self.rules, self._order, beta, terms, self.starts, c, len(log_q))
+        return logs, logarithms(counts[:-1])
 
     def _cyclic_expectation(self, log_q: Floats, weights: Floats) -> tuple[Floats, Floats | None]:
         _, head, event, _, child = self.rules
@@ -106,6 +108,12 @@ class NumberedForest:
         logs = beta[self.starts]
         if np.isneginf(logs).any():
             return logs, None
+        if abs(logs).max(initial=0) * EPSILON > MAX_ERROR:  # the counts are differences of these
+            raise ValueError(
+                f"an observation has the log-likelihood {logs[abs(logs).argmax()]:.3g}, too far"
+                " from 0 for float64 to count in a grammar with a cycle: start with distributions"
+                " nearer to the data, or use `formal`"
+            )
         dead = beta[child] == -np.inf  # they count for nothing, and their α may be infinite
         contexts = np.where(dead, -np.inf, self._contexts(log_c, beta))
         alpha, _ = self._above.least(np.concatenate([contexts, np.log(weights) - logs]), noise)
@@ -176,6 +184,7 @@ def _looked_up(keys: Sequence[Hashable], numbers: Mapping[Hashable, int]) -> Seq
 
 
 def _packed(numbers: Sequence[int]) -> bytes:
+    """`struct` turns Python's integers into machine ones faster than NumPy does."""
     return struct.Struct(f"{len(numbers)}n").pack(*numbers)
 
 

@@ -16,7 +16,6 @@ from emverify.numeric.em import Floats
 from emverify.numeric.wide import ZERO, Wide
 
 RANGE = 2.0**250
-LN2 = math.log(2)
 
 
 class NumberedRules(NamedTuple):
@@ -55,40 +54,39 @@ def top_down(rules: NumberedRules) -> Ints:
 
 
 @kernel
-def inside(rules: NumberedRules, order: Ints, q: Wide) -> Wide:
-    """β(s) = Σ q(a|b) · β(s₁) ⋯ β(s_k)."""
+def inside(rules: NumberedRules, order: Ints, q: Wide) -> tuple[Wide, Wide]:
+    """β(s) = Σ q(a|b) · β(s₁) ⋯ β(s_k), and each rule's term of that sum."""
     states, head, event, first, child = rules
-    beta = np.full(states, ZERO)
+    beta, terms = np.full(states, ZERO), np.empty(len(head), np.complex128)
     for r in order[::-1]:
         term = q[event[r]]
         for k in range(first[r], first[r + 1]):
             term = _times(term, beta[child[k]])
-        beta[head[r]] = _plus(beta[head[r]], term)
-    return beta
+        beta[head[r]], terms[r] = _plus(beta[head[r]], term), term
+    return beta, terms
 
 
 @kernel
-def counts(rules: NumberedRules, order: Ints, q: Wide, beta: Wide, starts: Ints, c: Wide) -> Wide:
-    """count(a,b) = Σ α(s) · q(a|b) · β(s₁) ⋯ β(s_k), where α(s₀) = c(x) / β(s₀)."""
+def counts(
+    rules: NumberedRules, order: Ints, beta: Wide, terms: Wide, starts: Ints, c: Wide, events: int
+) -> Wide:
+    """The expected uses of each event, and last those of the rules with none.
+
+    A start state is visited c(x) times, and a state's visits α(s) · β(s) / β(s₀) are shared among
+    its rules as their terms are. Those shares sum to 1 even where a far point's density has an
+    exponent too large for float64 to hold exactly, which would spoil α itself.
+    """
     states, head, event, first, child = rules
-    alpha, count = np.full(states, ZERO), np.full(len(q), ZERO)
+    visits, count = np.full(states, ZERO), np.full(events + 1, ZERO)
     for k, start in enumerate(starts):
-        alpha[start] = _over(c[k], beta[start])
+        visits[start] = c[k]
     for r in order:
-        uses = _times(alpha[head[r]], q[event[r]])
-        for k in range(first[r], first[r + 1]):
-            uses = _times(uses, beta[child[k]])
-        if uses.real > 0:
+        if terms[r].real > 0:
+            uses = _times(visits[head[r]], _over(terms[r], beta[head[r]]))
             count[event[r]] = _plus(count[event[r]], uses)
             for k in range(first[r], first[r + 1]):
-                alpha[child[k]] = _plus(alpha[child[k]], _over(uses, beta[child[k]]))
+                visits[child[k]] = _plus(visits[child[k]], uses)
     return count
-
-
-def logarithms(numbers: Wide) -> Floats:
-    """ln of each."""
-    with np.errstate(divide="ignore"):
-        return np.log(numbers.real) + numbers.imag * LN2
 
 
 def exponentials(logs: Floats) -> Wide:
@@ -119,4 +117,4 @@ def _over(x: complex, y: complex) -> complex:
 def _plus(x: complex, y: complex) -> complex:
     if x.imag == y.imag:
         return complex(x.real + y.real, x.imag)
-    return y if x.real == 0 else x if y.real == 0 else wide.plus(x, y)
+    return wide.add(x, y)

@@ -10,6 +10,7 @@ from emverify.formal.models.distributions.points import Points
 from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Expectation, Floats
 from emverify.numeric.hmm import baum_welch
+from emverify.numeric.hmm.densities import by_state
 from emverify.numeric.hmm.viterbi import best_of_each
 from emverify.numeric.hmm.words import lattice_of
 
@@ -29,7 +30,7 @@ def expectation(model: HMM, corpus: Corpus) -> Expectation:
         end[:] = found.moves[:n, n]
     scales, weights = np.concatenate([found.move_scales[n:], found.move_scales[:n]]), []
     if model.distributions and isinstance(corpus, Points):
-        weights = [PointWeights(corpus.floats, found.emit.T.copy(), found.emit_scales)]
+        weights = [PointWeights(corpus.floats, by_state(found.emit), found.emit_scales)]
     else:
         emit[:], scales = found.emit.T, np.concatenate([scales, found.emit_scales])
     return Expectation(

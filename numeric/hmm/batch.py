@@ -12,7 +12,7 @@ import numpy as np
 from emverify.numeric.compiling import kernel, part, phase, summing
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import fast
-from emverify.numeric.hmm.fast import LOST, TOP, WHOLE, Chain, Ids, Indices, Sentences, Tally
+from emverify.numeric.hmm.fast import LOST, TOP, WHOLE, FastChain, Ids, Indices, Sentences, Tally
 
 LANES = 64
 HALF = LANES // 2
@@ -82,7 +82,7 @@ def _emissions(out: Floats, emit: Floats, words: Ids) -> None:
 
 
 @phase
-def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, Floats]:
+def _forward(chain: FastChain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, Floats]:
     """Fill a (or reuse its rows in turn) and r. Return ln p(x), a_last · end, the least Σ a_t."""
     start, back, end, emit, n = chain.start, chain.back, chain.end, chain.emit, len(chain.start)
     x, lengths, a, r, e = lanes.x, lanes.lengths, space.a, space.r, space.v
@@ -111,8 +111,9 @@ def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, 
         for s in range(alive):
             least[s] = weight[s] if weight[s] < least[s] else least[s]
             small |= product[s] < 2.0**-300
-        for s in range(alive if small else 0):
-            log[s], product[s] = log[s] + math.log(product[s]), 1.0
+        if small:
+            for s in range(alive):
+                log[s], product[s] = log[s] + math.log(product[s]), 1.0
         while alive and lengths[alive - 1] == t + 1:
             alive -= 1
             for j in range(n):
@@ -122,7 +123,7 @@ def _forward(chain: Chain, lanes: Lanes, space: Space) -> tuple[Floats, Floats, 
 
 
 @phase
-def _backward(chain: Chain, lanes: Lanes, space: Space, last: Floats, tally: Tally) -> Floats:
+def _backward(chain: FastChain, lanes: Lanes, space: Space, last: Floats, tally: Tally) -> Floats:
     """Return each doubt · WHOLE. On the way, count what is wanted."""
     trans, end, emit, n = chain.trans, chain.end, chain.emit, len(chain.end)
     x, firsts, lengths, weights = lanes
@@ -208,7 +209,9 @@ def _lay_out(sentences: Sentences, batch: Indices, width: int, nothing: int) -> 
 
 
 @kernel
-def sweep(chain: Chain, sentences: Sentences, which: Indices, tally: Tally, space: Space) -> None:
+def sweep(
+    chain: FastChain, sentences: Sentences, which: Indices, tally: Tally, space: Space
+) -> None:
     """Sweep the sentences `which`. The longest comes first, and none is empty."""
     logs, errors, n, width = sentences.logs, sentences.errors, len(chain.start), space.r.shape[1]
     for first in range(0, len(which), width):

@@ -1,14 +1,13 @@
 """The lattice of an HMM that emits by densities: its table has a row for each position."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from emverify.numeric.compiling import kernel
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm.fast import BLUR, LIFT, LOG_FLOOR, Chain, Ids, Indices
+from emverify.numeric.hmm.fast import BLUR, LIFT, LOG_FLOOR, FastChain, Ids, Indices
 from emverify.numeric.hmm.lattice import (
     Impossible,
     Lattice,
@@ -20,7 +19,8 @@ from emverify.numeric.hmm.lattice import (
 from emverify.numeric.threads import in_order
 from emverify.numeric.wide import Wide, exponentials
 
-BLOCK = 2**16  # weights that one thread takes at a time
+T = TypeVar("T")
+BLOCK = 2**15  # weights that one thread takes at a time, and that stay in its cache
 
 
 class Densities(Lattice):
@@ -40,15 +40,20 @@ class Densities(Lattice):
             raise ValueError("the log weights must have the shape (positions, states)")
         self._logs = np.ascontiguousarray(log_weights.T, dtype=float)
         self.ids = np.arange(len(log_weights), dtype=np.uint32)
-        self.log_factors, self._best = np.empty(len(self.ids)), np.empty_like(self.ids)
-        if not all(self._by_blocks(_largest, self.log_factors, self._best)):
+        self.log_factors = self._logs.max(axis=0)
+        if not self.log_factors.max(initial=0) < np.inf:
             raise ValueError("an emission's density is NaN or infinite")
+        self.log_factors[self.log_factors == -np.inf] = 0
 
     @cached_property
-    def chain(self) -> Chain:
+    def chain(self) -> FastChain:
         emit = np.empty((len(self.ids) + 1, self.n))
         emit[-1] = 0
-        floored = self._by_blocks(_relative_weights, self.log_factors, self._best, emit[:-1])
+
+        def fill(span: slice) -> bool:
+            return _lift(self._logs[:, span] - self.log_factors[span], emit[span].T)
+
+        floored = _in_blocks(fill, len(self.ids), self.n)
         return chain_of(self.moves, emit, BLUR if any(floored) else 0.0)
 
     @cached_property
@@ -61,49 +66,27 @@ class Densities(Lattice):
     def _relative_logs(self, span: slice) -> Floats:
         return np.ascontiguousarray((self._logs[:, span] - self.log_factors[span]).T)
 
-    def _by_blocks(self, work: Callable[..., bool], *arrays: Floats | Ids) -> list[bool]:
-        """Call `work` with the logarithms, a block's first position, and its part of each array."""
-        size = BLOCK // self.n + 1
 
-        def block(first: int) -> bool:
-            return work(self._logs, first, *(array[first : first + size] for array in arrays))
-
-        return list(in_order(block, range(0, len(self.ids), size)))
+def by_state(table: Floats) -> Floats:
+    """A table with a row for each position, transposed."""
+    transposed = np.empty(table.shape[::-1])
+    _in_blocks(lambda span: np.copyto(transposed[:, span], table[span].T), *table.shape)
+    return transposed
 
 
-@kernel
-def _largest(logs: Floats, first: int, tops: Floats, best: Ids) -> bool:
-    """Set each position's largest logarithm (0 for −∞) and its state. False for NaN or +∞."""
-    valid = True
-    for t in range(len(tops)):
-        tops[t], best[t] = -math.inf, 0
-    for j in range(len(logs)):
-        row = logs[j, first:]
-        for t in range(len(tops)):
-            log, top = row[t], tops[t]
-            tops[t], best[t] = log if log > top else top, max(best[t], j * (log > top))
-            valid &= log < math.inf
-    for t in range(len(tops)):
-        tops[t] = tops[t] if tops[t] > -math.inf else 0.0
-    return valid
+def _in_blocks(work: Callable[[slice], T], positions: int, states: int) -> list[T]:
+    size = BLOCK // states + 1
+    spans = [slice(first, min(first + size, positions)) for first in range(0, positions, size)]
+    return list(in_order(work, spans))
 
 
-@kernel
-def _relative_weights(logs: Floats, first: int, tops: Floats, best: Ids, out: Floats) -> bool:
-    """out = LIFT · exp(logs − tops). Return whether a positive weight was raised to the floor.
-
-    Most of the time goes to exp, which the best state does not need.
-    """
-    block, floored = logs[:, first:], False
-    for t in range(len(tops)):
-        out[t, best[t]] = LIFT if block[best[t], t] > -math.inf else 0.0
-    for other in range(len(logs) - 1):
-        for t in range(len(tops)):
-            j = np.uintp(other + (other >= best[t]))
-            if block[j, t] - tops[t] > LOG_FLOOR:
-                out[t, j] = LIFT * math.exp(block[j, t] - tops[t])
-            elif block[j, t] > -math.inf:
-                out[t, j], floored = LIFT * math.exp(LOG_FLOOR), True
-            else:
-                out[t, j] = 0.0
+def _lift(logs: Floats, out: Floats) -> bool:
+    """out = LIFT · exp(logs), which uses `logs` up. Return whether any was raised to the floor."""
+    floored = False
+    if logs.min() < LOG_FLOOR:
+        low = (logs < LOG_FLOOR) & (logs > -np.inf)
+        floored = bool(low.any())
+        np.putmask(logs, low, LOG_FLOOR)
+    logs -= 1  # each position has a 0, for which exp takes a branch that the processor mispredicts
+    np.multiply(np.exp(logs, out=logs), LIFT * np.e, out=out, order="C")
     return floored

@@ -48,7 +48,7 @@ INVISIBLE = math.ldexp(WHOLE, -1100)  # one that rounds to 0 in a count
 LINE = 8  # floats in a cache line
 
 
-class Chain(NamedTuple):
+class FastChain(NamedTuple):
     """An HMM's weights, times LIFT."""
 
     start: Floats

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emverify.numeric.em import Floats
-from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices, aligned
+from emverify.numeric.hmm.fast import LIFT, FastChain, Ids, Indices, aligned
 from emverify.numeric.wide import Wide
 
 Flags = NDArray[np.bool_]
@@ -48,13 +48,13 @@ def moves_of(start: Floats, trans: Floats, end: Floats | None = None, empty: flo
     return Moves(table, end is not None)
 
 
-def chain_of(moves: Moves, emit: Floats, blur: float = 0.0) -> Chain:
+def chain_of(moves: Moves, emit: Floats, blur: float = 0.0) -> FastChain:
     """The fast path's weights. `emit` is times LIFT already."""
     n, lifted = len(moves.table) - 1, moves.table * LIFT
     trans, back = aligned(2, _padded(n), _padded(n))
     trans[:n, :n], back[:n, :n] = lifted[:n, :n], lifted[:n, :n].T
     start, end, mixing = lifted[n, :n].copy(), lifted[:n, n].copy(), moves.table[:n].min()
-    return Chain(start, trans, back, end, emit, mixing, blur)
+    return FastChain(start, trans, back, end, emit, mixing, blur)
 
 
 @np.errstate(divide="ignore")
@@ -98,7 +98,7 @@ class Lattice(ABC):
 
     @property
     @abstractmethod
-    def chain(self) -> Chain:
+    def chain(self) -> FastChain:
         """The weights as the fast path takes them."""
 
     @property

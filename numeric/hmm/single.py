@@ -12,7 +12,7 @@ import numpy as np
 from emverify.numeric.compiling import kernel, part, summing
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import fast
-from emverify.numeric.hmm.fast import LOST, TOP, WHOLE, Chain, Ids, Indices, Sentences, Tally
+from emverify.numeric.hmm.fast import LOST, TOP, WHOLE, FastChain, Ids, Indices, Sentences, Tally
 
 Few = tuple[int, ...]
 
@@ -46,7 +46,9 @@ def _total(x: Floats, few: Few) -> float:
 
 
 @part
-def _forward(chain: Chain, x: Ids, a: Floats, r: Floats, few: Few) -> tuple[float, float, float]:
+def _forward(
+    chain: FastChain, x: Ids, a: Floats, r: Floats, few: Few
+) -> tuple[float, float, float]:
     """Fill r, and a unless it is empty. Return ln p(x), a_last · end and the least Σ a_t."""
     start, back, end, emit = chain.start, chain.back, chain.end, chain.emit
     n = len(few) or len(start)
@@ -75,7 +77,14 @@ def _forward(chain: Chain, x: Ids, a: Floats, r: Floats, few: Few) -> tuple[floa
 
 @part
 def _backward(
-    chain: Chain, x: Ids, a: Floats, r: Floats, last: float, tally: Tally, weight: float, few: Few
+    chain: FastChain,
+    x: Ids,
+    a: Floats,
+    r: Floats,
+    last: float,
+    tally: Tally,
+    weight: float,
+    few: Few,
 ) -> float:
     """Return doubt · WHOLE. On the way, count what is wanted. Posteriors take the place of a."""
     trans, end, emit, blur = chain.trans, chain.end, chain.emit, chain.blur
@@ -113,7 +122,7 @@ def _backward(
 
 @kernel
 def sweep(
-    chain: Chain,
+    chain: FastChain,
     sentences: Sentences,
     which: Indices,
     tally: Tally,

@@ -13,7 +13,7 @@ Sets = NDArray[np.uint64]  # a set of states in each row, 64 to a number
 
 
 class Support(NamedTuple):
-    """The states with a positive weight, in each row of a `Chain`'s fields."""
+    """The states with a positive weight, in each row of a `FastChain`'s fields."""
 
     start: Sets
     trans: Sets

@@ -1,6 +1,5 @@
 """Tables with a row for each position and a column for each state."""
 
-import math
 from itertools import pairwise
 from typing import overload
 
@@ -14,7 +13,7 @@ from emverify.numeric.em import Floats
 from emverify.numeric.hmm import baum_welch, wide
 from emverify.numeric.hmm.lattice import Lattice
 from emverify.numeric.hmm.words import lattice_of
-from emverify.numeric.wide import Wide, narrowed
+from emverify.numeric.wide import Wide, logarithms, narrowed
 
 
 def forward(hmm: HMM, sentence: object) -> Trellis:
@@ -70,11 +69,11 @@ def backward_table(lattice: Lattice) -> tuple[Floats, Floats]:
     return _unscaled(beta, shifts, to_come)
 
 
-@np.errstate(divide="ignore", under="ignore", over="ignore")
+@np.errstate(under="ignore", over="ignore")
 def _unscaled(rows: Wide, shifts: Floats, log_factors: Floats | None) -> tuple[Floats, Floats]:
     """Row t times 2^shifts[t] and exp(log_factors[t]), and its logarithms."""
     rows.imag += shifts[:, None]
-    logs = np.log(2 * rows.real) + (rows.imag - 1) * math.log(2)
+    logs = logarithms(rows)
     if log_factors is None:
         return narrowed(rows), logs
     logs += log_factors[:, None]

@@ -10,13 +10,14 @@ import numpy as np
 
 from emverify.formal.models import HMM, Best, Corpus
 from emverify.formal.models.table import Array, objects
-from emverify.numeric.compiling import kernel, part, phase
+from emverify.numeric.compiling import kernel, phase
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm import shards, viterbi_small
 from emverify.numeric.hmm.fast import Ids, Indices
 from emverify.numeric.hmm.lattice import FAR, Lattice, LogChain
 from emverify.numeric.hmm.words import lattice_of
 from emverify.numeric.threads import in_order
+from emverify.numeric.wide import larger
 
 
 def best_of_each(model: HMM, corpus: Corpus) -> list[Best]:
@@ -59,11 +60,6 @@ def best_paths(lattice: Lattice) -> tuple[Ids, Floats]:
     return paths, lattice.restored(logs)
 
 
-@part
-def _larger(x: float, y: float) -> float:
-    return x if x > y else y
-
-
 @phase
 def _fill(chain: LogChain, x: Ids, delta: Floats) -> None:
     """Fill δ, taking four sources i at a time."""
@@ -78,9 +74,9 @@ def _fill(chain: LogChain, x: Ids, delta: Floats) -> None:
             d0, d1 = delta[before, i], delta[before, i + 1]
             d2, d3 = delta[before, i + 2], delta[before, i + 3]
             for j in range(width):
-                low = _larger(d0 + trans[i, j], d1 + trans[i + 1, j])
-                high = _larger(d2 + trans[i + 2, j], d3 + trans[i + 3, j])
-                top[j] = _larger(top[j], _larger(low, high))
+                low = larger(d0 + trans[i, j], d1 + trans[i + 1, j])
+                high = larger(d2 + trans[i + 2, j], d3 + trans[i + 3, j])
+                top[j] = larger(top[j], larger(low, high))
         word = x[t]
         for j in range(n):
             delta[t, j] = top[j] + emit[word, j]
@@ -94,7 +90,7 @@ def _fill(chain: LogChain, x: Ids, delta: Floats) -> None:
 def _recentre(delta: Floats, t: int) -> None:
     best = -math.inf
     for j in range(delta.shape[1]):
-        best = _larger(best, delta[t, j])
+        best = larger(best, delta[t, j])
     if -math.inf < best < FAR:
         for j in range(delta.shape[1]):
             delta[t, j] -= best

@@ -13,21 +13,15 @@ from emverify.numeric.compiling import inner, kernel, part
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm.fast import Ids
 from emverify.numeric.hmm.lattice import FAR, Flags, Lattice
-from emverify.numeric.wide import ZERO, Wide, log, narrowed, normal, plus, power, times, widened
+from emverify.numeric.wide import ZERO, Wide, add, log, narrowed, normal, power, times, widened
 
 
-class Weights(NamedTuple):
+class WideChain(NamedTuple):
     """A sentence's weights or counts. Position t has those of its emissions in `emit[x[t]]`."""
 
     moves: Wide  # laid out like `Moves.table`
     emit: Wide
     x: Ids
-
-
-@inner
-def _add(a: complex, b: complex) -> complex:
-    """a + b, where a positive number's exponent may be below that of ZERO."""
-    return a if b.real == 0 else b if a.real == 0 else plus(a, b)
 
 
 @part
@@ -53,20 +47,26 @@ def _rescale(table: Wide, t: int) -> float:
 
 
 @kernel
-def _forward(weights: Weights, alpha: Wide, shifts: Floats) -> float:
+def _forward(weights: WideChain, alpha: Wide, shifts: Floats) -> float:
     """α_t = (α_{t−1} · trans) ∘ emit[x_t], stored over 2^shifts[t]. Return ln(α_last · end)."""
     moves, emit, x = weights
     n, shift = emit.shape[1], 0.0
     for t in range(len(x)):
         for j in range(n):
-            weight = ZERO if t else complex(moves[n, j])
-            for i in range(n if t else 0):
-                weight = _add(weight, times(alpha[t - 1, i], moves[i, j]))
+            if t == 0:
+                weight = complex(moves[n, j])
+            else:
+                weight = ZERO
+                for i in range(n):
+                    weight = add(weight, times(alpha[t - 1, i], moves[i, j]))
             alpha[t, j] = times(weight, emit[x[t], j])
-        shifts[t] = shift = shift + _rescale(alpha, t)
-    p = ZERO if len(x) else complex(moves[n, n])
-    for j in range(n if len(x) else 0):
-        p = normal(_add(p, times(alpha[len(x) - 1, j], moves[j, n])))
+        shift += _rescale(alpha, t)
+        shifts[t] = shift
+    if len(x) == 0:
+        return log(complex(moves[n, n]))
+    p = ZERO
+    for j in range(n):
+        p = normal(add(p, times(alpha[len(x) - 1, j], moves[j, n])))
     return log(complex(p.real, p.imag + shift))
 
 
@@ -79,16 +79,19 @@ def _look_ahead(ahead: Wide, emit: Wide, x: Ids, beta: Wide, reached: Flags, t: 
 
 
 @kernel
-def _backward(weights: Weights, reached: Flags, beta: Wide, shifts: Floats) -> None:
+def _backward(weights: WideChain, reached: Flags, beta: Wide, shifts: Floats) -> None:
     """β_last = end, and β_t = trans · (emit[x_{t+1}] ∘ β_{t+1}), stored over 2^shifts[t]."""
     moves, emit, x = weights
     n, last, shift = emit.shape[1], len(x) - 1, 0.0
     ahead = np.empty((1, n), np.complex128)
     for t in range(last, -1, -1):
         for i in range(n):
-            weight = ZERO if t < last else complex(moves[i, n])
-            for j in range(n if t < last else 0):
-                weight = _add(weight, times(moves[i, j], ahead[0, j]))
+            if t == last:
+                weight = complex(moves[i, n])
+            else:
+                weight = ZERO
+                for j in range(n):
+                    weight = add(weight, times(moves[i, j], ahead[0, j]))
             beta[t, i] = weight
         shifts[t] = shift
         shift += _look_ahead(ahead, emit, x, beta, reached, t)
@@ -119,7 +122,7 @@ def _share(count: complex, term: complex, whole: complex) -> complex:
 
 @kernel
 def _count(
-    weights: Weights, reached: Flags, gamma: Wide, beta: Wide, c: complex, counts: Weights
+    weights: WideChain, reached: Flags, gamma: Wide, beta: Wide, c: complex, counts: WideChain
 ) -> None:
     """Add c · γ_t[i] to the emissions, and share it among the moves from i. No sum is `normal`.
 
@@ -130,21 +133,22 @@ def _count(
     n, last = emit.shape[1], len(x) - 1
     ahead = np.empty((1, n), np.complex128)
     if not len(x):
-        moved[n, n] = _add(complex(moved[n, n]), c)
+        moved[n, n] = add(complex(moved[n, n]), c)
     for t in range(len(x)):
         if t < last:
             _look_ahead(ahead, emit, x, beta, reached, t + 1)
         for i in range(n):
             visits = times(gamma[t, i], c)
-            emitted[rows[t], i] = _add(emitted[rows[t], i], visits)
+            emitted[rows[t], i] = add(emitted[rows[t], i], visits)
             if t == 0:
-                moved[n, i] = _add(moved[n, i], visits)
+                moved[n, i] = add(moved[n, i], visits)
             if t == last:
-                moved[i, n] = _add(moved[i, n], visits)
-            for j in range(n if t < last and visits.real else 0):
-                if moves[i, j].real:
-                    share = _share(visits, times(moves[i, j], ahead[0, j]), beta[t, i])
-                    moved[i, j] = _add(moved[i, j], share)
+                moved[i, n] = add(moved[i, n], visits)
+            elif visits.real:
+                for j in range(n):
+                    if moves[i, j].real:
+                        share = _share(visits, times(moves[i, j], ahead[0, j]), beta[t, i])
+                        moved[i, j] = add(moved[i, j], share)
 
 
 class Passes:
@@ -152,7 +156,7 @@ class Passes:
 
     def __init__(self, lattice: Lattice, k: int) -> None:
         self.lattice, self.k = lattice, k
-        self.weights = Weights(widened(lattice.moves.table), *lattice.wide_emit(k))
+        self.weights = WideChain(widened(lattice.moves.table), *lattice.wide_emit(k))
         self.alpha = np.empty((lattice.lengths[k], lattice.n), dtype=complex)
         self.shifts = np.empty(len(self.alpha))
         self.log_likelihood = _forward(self.weights, self.alpha, self.shifts)
@@ -174,7 +178,7 @@ class Passes:
         reached, x = self._reached(), self.lattice.ids[self.lattice.span(self.k)]
         beta = self.backward(reached)[0]
         _posteriors(self.alpha, beta)
-        _count(self.weights, reached, self.alpha, beta, weight, Weights(moves, emit, x))
+        _count(self.weights, reached, self.alpha, beta, weight, WideChain(moves, emit, x))
 
     def _reached(self) -> Flags:
         """Where α is positive: no other state may set β's scale. The sentence must be possible."""

@@ -10,7 +10,7 @@ from emverify.formal.models.corpus import small_integers
 from emverify.formal.models.distributions.points import Points
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm.densities import Densities
-from emverify.numeric.hmm.fast import LIFT, Chain, Ids, Indices
+from emverify.numeric.hmm.fast import LIFT, FastChain, Ids, Indices
 from emverify.numeric.hmm.lattice import Lattice, LogChain, Moves, chain_of, log_chain_of, moves_of
 from emverify.numeric.wide import Wide, widened
 
@@ -20,7 +20,7 @@ def lattice_of(model: HMM, corpus: Corpus) -> Lattice:
     if not isinstance(model, HMM):
         raise TypeError(f"the first argument must be an HMM, not a {type(model).__name__}")
     if not (model.distributions and isinstance(corpus, Points)):
-        return Words(model, corpus)
+        return WordLattice(model, corpus)
     from emverify.numeric.distributions.rows import log_densities
 
     assert corpus.offsets is not None
@@ -30,7 +30,7 @@ def lattice_of(model: HMM, corpus: Corpus) -> Lattice:
     )
 
 
-class Words(Lattice):
+class WordLattice(Lattice):
     """The model keeps its tables, and the corpus its words' numbers. Unknown words share a row."""
 
     by_position = False
@@ -41,7 +41,7 @@ class Words(Lattice):
         super().__init__(model.prepared(_moves), offsets, partial(model.impossible, corpus))
 
     @property
-    def chain(self) -> Chain:
+    def chain(self) -> FastChain:
         return self.model.prepared(_chain)
 
     @property
@@ -64,7 +64,7 @@ def _emit(model: HMM) -> Floats:
     return emit
 
 
-def _chain(model: HMM) -> Chain:
+def _chain(model: HMM) -> FastChain:
     emit = _emit(model)
     emit *= LIFT
     return chain_of(model.prepared(_moves), emit)

@@ -18,7 +18,7 @@ from emverify.numeric.pcfg.graph import LabelledGraph
 from emverify.numeric.pcfg.sums import words_of
 from emverify.numeric.pcfg.unrolling import graph_of
 from emverify.numeric.pcfg.weighted import WeightedGraph, weighted
-from emverify.numeric.wide import ONE, SUMS, Wide, widened
+from emverify.numeric.wide import ONE, SUMS, Wide, logarithms, widened
 
 # H(x) has the states of impossible trees too, so a probability of 0 becomes one that no product
 # of real ones comes near. What is as small as that in the end is 0.
@@ -110,6 +110,6 @@ def _in_some_tree(
 
 
 def _logs(weights: Wide) -> Floats:
-    logs = np.log(2 * weights.real) + (weights.imag - 1) * np.log(2)
+    logs = logarithms(weights)
     logs[weights.imag > -LEAK.imag / 2] = np.inf  # α on a cycle with no way out
     return np.where(weights.imag < VANISHING.imag / 2, -np.inf, logs)

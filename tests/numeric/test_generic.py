@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from emverify import ImpossibleError, Model, TreeGrammar, formal, numeric
+from emverify import Gaussian, ImpossibleError, Model, TreeGrammar, formal, numeric
 
 TINY = Fraction(1, 10**120)
 Q = {
@@ -80,3 +80,31 @@ def test_outside_weights_under_a_rule_with_many_children():
     alpha = numeric.outside(Model({"die": weights}, lambda _: TreeGrammar("s", rules)), "x")
     product = math.prod(weights.values())
     assert alpha == pytest.approx({"s": 1} | {k: float(product / p) for k, p in weights.items()})
+
+
+def mixed_points(points):
+    rules = [(t, (k, "mix"), [(t, k), t + 1]) for t in range(len(points)) for k in (0, 1)]
+    rules += [((t, k), (x, k)) for t, x in enumerate(points) for k in (0, 1)]
+    return TreeGrammar(0, [*rules, (len(points), ("end", "stop"))])
+
+
+MIXED = {"mix": {0: 0.25, 1: 0.75}, "stop": {"end": 1}, 0: Gaussian(0, 1), 1: Gaussian(1, 2)}
+
+
+@pytest.mark.parametrize("far", [1e8, 1e10, 1e12, 1e15, 1e100])
+def test_far_points_spoil_no_count(far):
+    model, near = Model(MIXED, mixed_points), (0.5, -0.25, 1.5)
+    points = (near[0], far, 1.37 * far, near[1], 2.11 * far, 0.77 * far, near[2])
+    counts, without = (numeric.expected_counts(model, [x]) for x in (points, near))
+    assert counts[0, "mix"] == pytest.approx(without[0, "mix"], rel=1e-14)
+    assert counts[1, "mix"] == pytest.approx(without[1, "mix"] + 4, rel=1e-14)
+
+
+def test_far_points_in_a_cycle_are_counted_or_refused():
+    def H(points):
+        return TreeGrammar(0, [*mixed_points(points).rules, (0, (0, "mix"), [0])])
+
+    model = Model(MIXED, H)
+    assert numeric.expected_counts(model, [(1e3,)])[0, "mix"] == pytest.approx(1 / 3)
+    with pytest.raises(ValueError, match="too far from 0"):
+        numeric.expected_counts(model, [(1e9,)])
