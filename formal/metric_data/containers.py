@@ -42,6 +42,11 @@ def is_frame(items: object) -> bool:
     return hasattr(type(items), "columns")
 
 
+def is_tensor(items: object) -> bool:
+    """Whether it is a torch tensor."""
+    return hasattr(type(items), "detach")
+
+
 def is_missing(value: object) -> bool:
     """Whether it is what a table holds for an empty cell."""
     is_nan = isinstance(value, float) and math.isnan(value)

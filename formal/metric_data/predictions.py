@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from emverify.formal.metric_data.containers import check_ordered, is_frame, listed
+from emverify.formal.metric_data.containers import check_ordered, is_frame, is_tensor, listed
 from emverify.formal.metric_data.options import Value
 from emverify.formal.models.values import exact
 
@@ -106,7 +106,7 @@ def _unwrapped(values: Any, name: str) -> Any:
     check_ordered(values, name)
     if isinstance(values, str):
         raise ValueError(f"{name} must be lists or arrays of numbers, not a string")
-    if hasattr(type(values), "detach"):  # a torch tensor, perhaps with a gradient or in bfloat16
+    if is_tensor(values):  # perhaps with a gradient or in bfloat16
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
     if hasattr(values, "__array__") or is_frame(values):

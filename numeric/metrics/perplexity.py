@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 import numpy as np
 
 from emverify.formal.metric_data.options import Value, as_float, check_base
-from emverify.formal.metric_data.predictions import Nested, check_targets_given, predictions
+from emverify.formal.metric_data.predictions import Nested, check_targets_given
 from emverify.formal.models import HMM, PCFG, Bigram, Model
 from emverify.formal.models.model import read_corpus_for
 from emverify.numeric.metrics.token_scores import from_rows, from_values
@@ -98,7 +98,7 @@ def loss_of(
     name, values = given[0]
     check_targets_given(targets, ignore_index)
     if targets is not None:
-        logs = from_rows(predictions(values, targets, mask, ignore_index, name), name)
+        logs = from_rows(values, targets, mask, ignore_index, name)
     elif name == "logits":
         raise ValueError("logits need targets")
     else:

@@ -1,18 +1,22 @@
 """ln p of each scored token, in float64 whatever the precision and the batching of the input."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from emverify.formal.metric_data.containers import is_tensor
 from emverify.formal.metric_data.predictions import (
     Array,
     Nested,
     Predictions,
     check_rows,
+    predictions,
     target_probabilities,
     token_values,
 )
@@ -26,6 +30,13 @@ SHARD = 2**20  # logits that are worth a thread
 SMALLEST = 1e-290  # an exponential from which no digit is lost
 
 
+class Exp(NamedTuple):
+    """A library's exponential in float64, and whether it shares its work among threads itself."""
+
+    of: Callable[[Array], Floats]
+    has_threads: bool
+
+
 def from_values(values: Nested, mask: "Nested | None", name: str) -> Floats:
     """ln p from each token's own number, where `mask` is true. `name` says which kind they are."""
     flat = _plain_sentences(values) if mask is None else None
@@ -34,36 +45,49 @@ def from_values(values: Nested, mask: "Nested | None", name: str) -> Floats:
     return _logs(flat, are_logs=name == "log_probs")
 
 
-def from_rows(batches: Iterable[Predictions], name: str) -> Floats:
+def from_rows(
+    rows: Nested, targets: Nested, mask: "Nested | None", ignore_index: int | None, name: str
+) -> Floats:
     """ln p of each token's target, from rows of "probs", "log_probs" or "logits"."""
-    read = {"probs": _from_probs, "log_probs": _from_log_probs, "logits": _from_logits}[name]
-    return _joined(map(read, batches))
+    batches = predictions(rows, targets, mask, ignore_index, name)
+    if name == "probs":
+        return _joined(_logs(target_probabilities(batch), are_logs=False) for batch in batches)
+    read, exp = _from_logits if name == "logits" else _from_log_probs, _exp_for(rows)
+    return _joined(read(batch, exp) for batch in batches)
 
 
-def _from_probs(batch: Predictions) -> Floats:
-    return _logs(target_probabilities(batch), are_logs=False)
+def _exp_for(rows: Nested) -> Exp:
+    """Nearly all the time goes to exp. torch's is vectorised, and NumPy's only with AVX-512."""
+    if not is_tensor(rows[0] if isinstance(rows, list | tuple) and rows else rows):
+        return Exp(partial(np.exp, dtype=np.float64), has_threads=False)
+    import torch
+
+    def exp(x: Array) -> Floats:
+        return torch.from_numpy(x.astype(np.float64)).exp_().numpy()
+
+    return Exp(exp, has_threads=torch.get_num_threads() > 1)
 
 
-def _from_log_probs(batch: Predictions) -> Floats:
-    check_rows(_sums_of_exponentials(batch))
+def _from_log_probs(batch: Predictions, exp: Exp) -> Floats:
+    check_rows(_sums_of_exponentials(batch, exp))
     return _logs(batch.chosen(), are_logs=True)
 
 
 @np.errstate(all="ignore")
-def _from_logits(batch: Predictions) -> Floats:
+def _from_logits(batch: Predictions, exp: Exp) -> Floats:
     """ln softmax(x)[target] = ln (exp x[target] / Σ exp x)."""
-    sums, own = _sums_of_exponentials(batch), np.exp(batch.chosen(), dtype=np.float64)
+    sums, own = _sums_of_exponentials(batch, exp), exp.of(batch.chosen())
     logs: Floats = np.minimum(np.log(own / sums), 0)
     for k in np.flatnonzero(~((own > SMALLEST) & (own / sums > SMALLEST))):  # out of range
         row = batch.rows[tuple(axis[k] for axis in batch.tokens)].astype(np.float64)
         row -= row.max()
-        logs[k] = row[batch.targets[k]] - np.log(np.exp(row).sum())
+        logs[k] = row[batch.targets[k]] - np.log(exp.of(row).sum())
     if np.isnan(logs).any():
         raise ValueError("the logits of a scored token hold NaN or +∞, or are all −∞")
     return logs
 
 
-def _sums_of_exponentials(batch: Predictions) -> Floats:
+def _sums_of_exponentials(batch: Predictions, exp: Exp) -> Floats:
     """Σ exp x over each token's row, a block at a time, so that the rows are never copied whole."""
     rows, tokens, targets = batch
     if rows.dtype.kind not in "fiu":
@@ -75,11 +99,11 @@ def _sums_of_exponentials(batch: Predictions) -> Floats:
         found = []
         for block in _runs(shard, BLOCK // width):
             x = rows[tuple(axis[block.start : block.stop] for axis in tokens)]
-            found.append(np.exp(x, dtype=np.float64).sum(axis=1))
+            found.append(exp.of(x).sum(axis=1))
         return _joined(found)
 
     shards = _runs(range(len(targets)), SHARD // width)
-    if len(shards) < 2:
+    if len(shards) < 2 or exp.has_threads:
         return _joined(map(sums, shards))
     from emverify.numeric.threads import in_order  # it loads numba, which a small job need not
 

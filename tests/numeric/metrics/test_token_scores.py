@@ -128,6 +128,21 @@ def test_wrong_input(arguments, message):
 
 
 @pytest.mark.heavy
+@pytest.mark.parametrize("spread", [1e-3, 1, 30, 300, 1e30])
+def test_float32_tensors_are_scored_in_float64_and_left_as_they_are(spread):
+    import torch
+
+    rows = (spread * rng.normal(size=(40, 203))).astype(np.float32)
+    rows[:, 100:150] = -np.inf
+    expected = -log_softmax(rows.astype(float), axis=1)[:, 0]
+    for tensor in torch.tensor(rows), torch.tensor(rows).double():
+        ours = [numeric.loss_of(logits=row, targets=0).nats for row in tensor]
+        assert ours == pytest.approx(expected, rel=2e-15, abs=1e-15)
+        assert (tensor.numpy() == rows).all()
+    assert numeric.perplexity_of(logits=[torch.tensor([[0.3, -math.inf]])], targets=[[0]]) == 1
+
+
+@pytest.mark.heavy
 def test_torch_tensors():
     import torch
     from torchmetrics.functional.text import perplexity
