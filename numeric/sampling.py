@@ -6,8 +6,8 @@ import numpy as np
 
 from emverify.formal.models import HMM, Bigram, Mixture, Model, TooLargeError
 from emverify.formal.models.distributions.rows import drawn
+from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import check_model
-from emverify.formal.models.values import whole_number
 from emverify.numeric.derivations import derivations
 
 MAX_NUMBERS = 1_000_000_000

@@ -10,8 +10,8 @@ import numpy as np
 
 from emverify.formal.certified.progress import progress_bar
 from emverify.formal.models import CollapseError, Corpus
+from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import read_corpus_for
-from emverify.formal.models.values import whole_number
 from emverify.numeric.em import Expectation, M, Maximiser, engine, total
 
 

@@ -13,9 +13,9 @@ from emverify.formal.certified.shards import Shards
 from emverify.formal.certified.steppers import DensityStepper, Stepper, TableStepper
 from emverify.formal.certified.steppers import pseudo_counts as pseudo_counts
 from emverify.formal.models import CollapseError, Model, Table, TooLargeError
+from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.table import Array, objects
-from emverify.formal.models.values import whole_number
 from emverify.formal.numbers.balls import working_precision
 from emverify.formal.numbers.system import NoClosedFormError
 

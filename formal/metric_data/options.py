@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from emverify.formal.metric_data.containers import listed
-from emverify.formal.models.errors import TooLargeError
+from emverify.formal.models.errors import TooLargeError, whole_number
 
 if TYPE_CHECKING:
     import sympy
@@ -103,12 +103,14 @@ def bleu_options(
     if weights is not None:
         weights = _checked_weights(weights, max_order)
         max_order = len(weights)
-    _check_order(max_order)
+    max_order = whole_number("the n-gram order", max_order, least=1)
+    if max_order > MAX_ORDER:
+        raise TooLargeError(f"the n-gram order is {max_order}, and the limit is {MAX_ORDER}")
     smoothing = "none" if smoothing is None else smoothing
     check_choice("smoothing", smoothing, tuple(SMOOTHING_VALUES))
     check_choice("reference_length", reference_length, REFERENCE_LENGTHS)
     return BleuOptions(
-        int(max_order),
+        max_order,
         weights,
         smoothing,
         _checked_smoothing_value(smoothing, smoothing_value),
@@ -149,13 +151,6 @@ def _approximate(name: str, value: Value) -> float | None:
         return as_float(value)
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be a number, not {value!r}") from None
-
-
-def _check_order(order: Any) -> None:
-    if not hasattr(order, "__index__") or order < 1:
-        raise ValueError(f"the n-gram order must be a positive integer, not {order!r}")
-    if order > MAX_ORDER:
-        raise TooLargeError(f"the n-gram order is {order}, and the limit is {MAX_ORDER}")
 
 
 def _checked_weights(weights: Iterable[Value], max_order: int) -> tuple[Value, ...]:

@@ -1,5 +1,6 @@
 """What the package raises for input that it cannot use. Each is a `ValueError`."""
 
+import numbers
 from typing import Any
 
 
@@ -23,3 +24,10 @@ class TooLargeError(ValueError):
 
 class CollapseError(ValueError):
     """An EM step would give a Gaussian a singular covariance."""
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """An option that counts something."""
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
+    return int(value)

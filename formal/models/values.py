@@ -56,13 +56,6 @@ def exact(value: object, *, signed: bool = False) -> Any:
     return number
 
 
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    """An option that counts something."""
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return int(value)
-
-
 def _fraction(text: str) -> Fraction:
     try:
         return Fraction(text)

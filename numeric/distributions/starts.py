@@ -11,7 +11,7 @@ from emverify.formal.models.distributions.numbers import as_floats
 from emverify.formal.models.distributions.options import options_of
 from emverify.formal.models.distributions.outcomes import outcomes_of
 from emverify.formal.models.distributions.points import Points
-from emverify.formal.models.values import whole_number
+from emverify.formal.models.errors import whole_number
 from emverify.numeric.distributions import gaussian_sums, rows
 from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Floats, M

@@ -6,6 +6,7 @@ of an (n+1)-gram are those of its first n words, moved on by one, that are also 
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 
 from emverify.formal.metric_data.options import BleuOptions, BleuStatistics
 from emverify.formal.metric_data.segments import Sentence, Tokens, splitter, tokenizer
@@ -25,11 +26,11 @@ def statistics(
         grams = [places.get(word, 0) for word in hypothesis]
         for n in range(min(options.max_order, len(grams))):
             if n:
-                grams = [a << 1 & b for a, b in zip(grams, grams[1:], strict=False)]  # noqa: RUF007
+                grams = [a << 1 & b for a, b in pairwise(grams)]
             totals[n] += len(grams)
-            found = [*filter(None, grams)]
+            found = list(filter(None, grams))
             matches[n] += len(found) - (_excess(found, spans) if clip else 0)
-        r += _reference_length(len(hypothesis), [*map(len, references)], options.reference_length)
+        r += _reference_length(len(hypothesis), references, options.reference_length)
     return BleuStatistics(tuple(matches), tuple(totals), totals[0], r)
 
 
@@ -55,10 +56,10 @@ def _places(references: list[Tokens]) -> tuple[dict[Hashable, int], list[int]]:
     for reference in references:
         first = place
         for word in reference:
-            places[word] = places[word] | place if word in places else place
-            place += place
+            places[word] = places.get(word, 0) | place
+            place <<= 1
         spans.append(place - first)
-        place += place
+        place <<= 1
     return places, spans
 
 
@@ -80,11 +81,9 @@ def _excess(found: list[int], spans: list[int]) -> int:
     return excess
 
 
-def _reference_length(length: int, lengths: list[int], rule: str) -> int:
-    if rule != "closest-first":
-        lengths.sort()
-    best = lengths[0]
-    if rule != "shortest":
-        for other in lengths:
-            best = other if abs(other - length) < abs(best - length) else best
-    return best
+def _reference_length(length: int, references: list[Tokens], rule: str) -> int:
+    lengths = map(len, references)
+    if rule == "shortest":
+        return min(lengths)
+    in_order = lengths if rule == "closest-first" else sorted(lengths)
+    return min(in_order, key=lambda other: abs(other - length))

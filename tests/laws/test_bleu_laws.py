@@ -154,8 +154,8 @@ def test_input_of_the_wrong_shape(layer, hypotheses, references, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_order": 0}, "positive integer"),
-        ({"max_order": 2.5}, "positive integer"),
+        ({"max_order": 0}, "whole number from 1"),
+        ({"max_order": 2.5}, "whole number from 1"),
         ({"max_order": 3, "weights": (1, 1)}, "3, but there are 2"),
         ({"weights": (1, -1)}, "from 0 to"),
         ({"weights": (math.nan,)}, "from 0 to"),
