@@ -11,7 +11,6 @@ from emverify.formal.certified.progress import Advance, progress_bar
 from emverify.formal.certified.results import Certificate, Gain
 from emverify.formal.certified.shards import Shards
 from emverify.formal.certified.steppers import DensityStepper, Stepper, TableStepper
-from emverify.formal.certified.steppers import pseudo_counts as pseudo_counts
 from emverify.formal.models import CollapseError, Model, Table, TooLargeError
 from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import read_corpus_for
