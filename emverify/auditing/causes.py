@@ -27,9 +27,10 @@ def diagnose(step: Step, deepest: str, *, thorough: bool) -> str | None:
             f"perhaps {dtype} has lost this much in log space, on sentences so long;"
             " scale the forward weights instead, or declare a tolerance"
         )
-    if dtype == np.float64 and verdict.error < 1e-3 and is_single(step.got):
+    if dtype == np.float64 and verdict.error < 1e-3 and is_single(step.got, printed=True):
         return "the values have only float32 precision; if the run used it, save them as float32"
-    return (step.known_variants() if thorough else None) or _of_rows(step)
+    cause = (step.known_variants() if thorough else None) or _unchanged(step)
+    return "; ".join(filter(None, [cause, _off_one(step)])) or None
 
 
 def _not_finite(step: Step, deepest: str) -> str:
@@ -74,13 +75,16 @@ def _improper(step: Step, first: int) -> str:
     return f"{_without_counts(step, first)}, so {row} may be any distribution, but it {found}"
 
 
-def _of_rows(step: Step) -> str | None:
-    """What is plain to see in the wrong rows."""
+def _unchanged(step: Step) -> str | None:
     first, wrong = int(step.wrong[0]), np.isin(step.case.rows, step.case.rows[step.wrong])
     if (step.got == step.case.values)[wrong].all():
         others = len(np.unique(step.case.rows[wrong])) - 1
         more = f" and {others:,} more" if others else ""
         return f"these rows are left unchanged: {step.snapshots.row_name(first)}{more}"
+    return None
+
+
+def _off_one(step: Step) -> str | None:
     sums = step.case.totals(step.got)
     at = int(np.argmax(abs(sums - 1)))
     if abs(sums[at] - 1) > 2 * step.trial.verdict.tolerance:

@@ -119,7 +119,7 @@ class Audit:
     def _grid(self) -> display.Grid:
         scores = ["" if x is None else certain(x, 12) for x in self.log_likelihoods]
         said = [value.status for value in self.reported] or [""] * len(scores)
-        head = ["step", "EM step", "log-likelihood", "reported" * bool(self.reported), "gain", ""]
+        head = ["step", "EM step", "log-likelihood", "reported", "gain", ""]
         rows = [head, ["start", "", scores[0], said[0], "", ""]]
         for k, step in enumerate(self.steps, 1):
             status = "WRONG" if step.status == "wrong" else step.status

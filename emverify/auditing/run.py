@@ -20,7 +20,7 @@ from emverify.checker.conventions import Conventions
 from emverify.checker.oracle import Totals
 from emverify.checker.precision import PRECISIONS, Mask
 from emverify.checker.verbs.em import EM
-from emverify.files.trace import read_trace
+from emverify.files.trace import Trace, read_trace
 from emverify.formal.certified.progress import Advance, progress_bar
 from emverify.formal.certified.results import Gain
 from emverify.formal.certified.shards import Expectation, Shards, Task
@@ -56,8 +56,9 @@ def audit(
     if tolerance is not None and not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
         raise ValueError(f"tolerance must lie between 0 and 1, unlike {tolerance!r}")
     notes: list[str] = []
-    if isinstance(models, str | os.PathLike):
-        models, stored, vocabulary, ignored = read_trace(models)
+    models = read_trace(models) if isinstance(models, str | os.PathLike) else models
+    if isinstance(models, Trace):
+        models, stored, vocabulary, ignored = models
         words = vocabulary if words is None else words
         log_likelihoods = stored if log_likelihoods is None else log_likelihoods
         notes += [f"The archive's array {name!r} was not read." for name in ignored[:10]]

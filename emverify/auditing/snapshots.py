@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from emverify.checker.case import Case
 from emverify.checker.families import hmm
@@ -72,7 +73,9 @@ def read_snapshots(
     model = model.covering(corpus)
     values = [_table(model, k, one, corpus) for k, one in enumerate(given)]
     if dtype is None:  # a table forgets its arrays' type, but a float32 shows in its digits
-        dtype = "float32" if all(map(is_single, values[1:])) else "float64"
+        later = zip(given[1:], values[1:], strict=True)
+        single = all(is_single(flat, printed=isinstance(one, Model)) for one, flat in later)
+        dtype = "float32" if single else "float64"
     return Snapshots(_first(model, values[0], model.row_name), values, _dtype(dtype), False)
 
 
@@ -104,16 +107,22 @@ def _aligned(first: Model, k: int, model: Model) -> Floats:
     return np.array([0.0 if at is None else floats[at] for at in positions])
 
 
-def is_single(values: Floats) -> bool:
-    """Whether all values are float32 numbers, in binary or as the decimals that they print as,
-    and some are too long to be that by chance."""
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32)
-    fits = (
-        all((read(single[:size]).astype(float) == values[:size]).all() for size in (100, None))
-        for read in (np.asarray, lambda array: array.astype(str))
-    )
-    return any(fits) and bool((values.round(5) != values).any())
+def is_single(values: Floats, *, printed: bool = False) -> bool:
+    """Whether all values are float32 numbers, and some are too long to be that by chance.
+
+    They may also be the decimals that such numbers are `printed` as, which is what a model keeps.
+    """
+
+    def fits(some: Floats) -> bool:
+        with np.errstate(over="ignore"):
+            single = some.astype(np.float32)
+        return bool((single == some).all() or (printed and (_printed(single) == some).all()))
+
+    return fits(values[:100]) and fits(values) and bool((values.round(5) != values).any())
+
+
+def _printed(values: ArrayLike) -> Floats:
+    return np.asarray(values).astype(str).astype(float)
 
 
 def _arrays(k: int, snapshot: Any) -> list[Floats]:

@@ -91,10 +91,19 @@ class Step:
         return Entry(self.snapshots.name(at), self.snapshots.event(at), float(self.got[at]), exact)
 
     def known_variants(self) -> str | None:
-        """The faults that give the wrong tables, as far as any are known."""
+        """The faults that give the wrong tables, as far as any are known.
+
+        Those of the M-step come first, since they need no new pass over the corpus.
+        """
         textbook, catalogue = _family(self.case.model)
-        evidence = Evidence(textbook, "step", variants_for("em_step", catalogue), self.conventions)
-        explanation = explain(evidence, [self.trial])
+        catalogue = variants_for("em_step", catalogue)
+        quick = [variant for variant in catalogue if set(variant.changes) <= set(textbook.quick)]
+        for tried in (quick, catalogue):
+            evidence = Evidence(textbook, "step", tried, self.conventions)
+            explanation = explain(evidence, [self.trial])
+            rest = evidence.residual(self.trial, explanation)
+            if rest is not None and not rest.symptom:
+                break
         found = (
             evidence.wording(explanation, message, [self.trial])
             for message in messages(explanation)

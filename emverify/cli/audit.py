@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from emverify.cli import run_options
-from emverify.cli.common import Encoding, Json, print_json
+from emverify.cli.common import Encoding, Format, Json, print_json
 from emverify.cli.run_options import Fixed, Plot, Prior
 
 
@@ -33,16 +33,21 @@ def audit(
     ] = None,
     plot: Plot = None,
     encoding: Encoding = "utf-8",
+    format: Format = None,
     json: Json = False,
 ) -> None:
     """Say whether each step of an HMM's training run is the EM step."""
     import emverify
-    from emverify.files.corpus import read_numbers
+    from emverify.files.corpus import read_numbers, read_words
+    from emverify.files.trace import read_trace
 
     run_options.check_plot(plot, trace, corpus)
+    run = read_trace(trace)
     result = emverify.audit(
-        trace,
-        read_numbers(corpus, encoding),
+        run,
+        read_words(corpus, run.words, encoding, format=format)
+        if run.words
+        else read_numbers(corpus, encoding),
         fixed=fixed or (),
         prior=run_options.read_prior(prior),
         dtype=dtype,

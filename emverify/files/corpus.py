@@ -41,7 +41,14 @@ def read_corpus(
 
     Words are text, but for a model whose words are integers the file holds word numbers.
     """
-    word = _word_reader(getattr(model, "words", ()), format_of(path, format).ignores_case)
+    return read_words(path, getattr(model, "words", ()), encoding, format=format)
+
+
+def read_words(
+    path: FilePath, words: Sequence[Hashable], encoding: str = "utf-8", *, format: str | None = None
+) -> Corpus:
+    """The sentences of a file, with each token spelt as the one of `words` that it stands for."""
+    word = _word_reader(words, format_of(path, format).ignores_case)
     return _read(path, encoding, format, word)
 
 

@@ -76,5 +76,7 @@ def write(folder, snapshots, corpus, **more):
     names = ("start", "trans", "emit", "end")
     arrays = dict(zip(names, map(np.array, zip(*snapshots, strict=True)), strict=False))
     np.savez(folder / "trace.npz", **arrays | more)
-    (folder / "corpus.txt").write_text("".join(" ".join(map(str, x)) + "\n" for x in corpus))
+    (folder / "corpus.txt").write_text(
+        "".join(" ".join(map(str, x)) + "\n" for x in corpus), "utf-8"
+    )
     return str(folder / "trace.npz"), str(folder / "corpus.txt")

@@ -197,6 +197,17 @@ def test_nan_gives_strict_json_and_a_picture(run):
     assert result["steps"][0]["worst"][0]["got"] == "nan"
 
 
+def test_a_trace_with_a_vocabulary_is_audited_on_text(run):
+    first, corpus = runs.case(words=3)
+    words, snapshots = ["tea", "café", "7"], runs.run(first, corpus, 2)[0]
+    snapshots[2][2][0, 1] *= 1.01
+    runs.write(Path(), snapshots, [[words[k] for k in x] for x in corpus], words=words)
+    result = run("audit trace.npz corpus.txt --json", 1)
+    assert result["first_fault"] == 1
+    assert [entry["name"] for entry in result["steps"][1]["worst"]] == ["emit[0, 'café']"]
+    assert "(line 1 of text) has the word 'a'" in run("audit trace.npz text", 2)
+
+
 def test_a_corpus_of_another_run_is_a_wrong_input(run):
     first, corpus = runs.case()
     runs.write(Path(), [first, first], corpus)

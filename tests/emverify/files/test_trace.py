@@ -21,7 +21,7 @@ def archive(folder, save=np.savez, **changes):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_snapshots_keep_their_types_and_other_arrays_are_not_read(save, tmp_path):
     more = {"end": np.zeros((4, 2), int), "log_likelihood": np.arange(4.0), "extra": [{}]}
-    snapshots, scores, ignored = read_trace(archive(tmp_path, save, **more))
+    snapshots, scores, _, ignored = read_trace(archive(tmp_path, save, **more))
     assert [(part.shape, part.dtype.str[1:]) for part in snapshots[3]] == [
         ((2,), "f8"), ((2, 2), "f8"), ((2, 3), "f4"), ((2,), "i8")
     ]  # fmt: skip
@@ -83,7 +83,7 @@ def test_an_archive_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
 
 
 def test_the_likelihoods_may_be_named_in_the_plural(tmp_path):
-    _, scores, ignored = read_trace(archive(tmp_path, log_likelihoods=np.arange(4.0)))
+    _, scores, _, ignored = read_trace(archive(tmp_path, log_likelihoods=np.arange(4.0)))
     assert (list(scores), ignored) == ([0, 1, 2, 3], [])
 
 
