@@ -1,12 +1,13 @@
 """Prove a function that has one of the checker's contracts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from emverify.proofs.execution.claims import grammars, hmm, mixtures, own, perplexity
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.prover import CodeProof, prove_stages
-from emverify.proofs.execution.tasks import ProofStage
+from emverify.proofs.execution.tasks import ProofStage, ProofTask
 
 STAGES: dict[str, Callable[[Declared], Iterable[ProofStage]]] = {
     **hmm.STAGES,
@@ -24,7 +25,6 @@ def prove_function(
     declared: Declared | None = None,
     *,
     work: float = WORK,
-    package: str | None = None,
 ) -> CodeProof:
     """Run `function` on symbols, and compare it with what a function of that name must return."""
     declared = declared or Declared()
@@ -32,7 +32,18 @@ def prove_function(
         from emverify.proofs.execution.claims.bleu import prove_bleu  # it needs sympy
 
         return prove_bleu(function, declared, work)
-    if name not in STAGES:
+    step = name.removesuffix("_train") + "_em_step" if name.endswith("_train") else name
+    if step not in STAGES:
         return CodeProof("unknown", reason="functions of this kind are only sampled")
-    stages = STAGES[name](declared)
-    return prove_stages(function, stages, work=work, float32=declared.float32, package=package)
+    stages = STAGES[step](declared)
+    if step != name:
+        stages = map(_of_one_step, stages)
+    return prove_stages(function, stages, work=work, float32=declared.float32)
+
+
+def _of_one_step(stage: ProofStage) -> ProofStage:
+    def tasks() -> Iterator[ProofTask]:
+        for task in filter(None, stage.tasks()):
+            yield replace(task, arguments={**task.arguments, "steps": 1})
+
+    return stage._replace(model=f"one step with {stage.model}", tasks=tasks)

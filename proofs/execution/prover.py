@@ -22,8 +22,8 @@ from emverify.proofs.execution.context import (
     current,
 )
 from emverify.proofs.execution.refuting import (
-    ClosedFormPair,
     Gap,
+    Refuted,
     RefutingInput,
     floats,
     is_wrong,
@@ -38,14 +38,13 @@ PRECISION = 1200  # bits, which tell 1 − 1e-307 from 1
 
 @dataclass(frozen=True)
 class CodeProof:
-    """`status` is proved, refuted or unknown. A refutation has the `arguments` that showed it."""
+    """`status` is proved, refuted or unknown."""
 
     status: str
     scope: str = ""
     reason: str = ""
     place: SourceLine | None = None
-    arguments: dict[str, Any] | None = None
-    forms: ClosedFormPair | None = None
+    refutation: RefutingInput | None = None
     inputs: int = 0
     paths: int = 0
     work: float = 0
@@ -84,9 +83,8 @@ def prove_stages(
         try:
             prover = CodeProver(Surroundings(function, package))
             scope = prover.prove(stages)
-        except RefutingInput as found:
-            facts = {"place": found.place, "arguments": found.arguments, "forms": found.forms}
-            return CodeProof("refuted", **facts, work=work / 2)  # type: ignore[arg-type]
+        except Refuted as refuted:
+            return CodeProof("refuted", refutation=refuted.args[0], work=work / 2)
         except Undecided as doubt:
             return unknown(doubt, function, work - execution.work)
     return CodeProof(
@@ -107,11 +105,15 @@ class CodeProver:
         self._variables: Variables | None = None
 
     def prove(self, stages: Iterable[ProofStage]) -> str:
-        """The scope that is proved. Raises `RefutingInput` or `Undecided` if there is none."""
+        """The scope that is proved. Raises `Refuted` or `Undecided` if there is none."""
         scopes: dict[str, dict[Hashable, str]] = {}
         doubt: Undecided | None = None
+        work = current.get().work
         for stage in stages:
             if scopes.get(stage.model, {}).get(stage.series, "").startswith(stage.data):
+                continue
+            left = current.get().work
+            if not stage.needed and stage.inputs * (work - left) > left * max(self.inputs, 1):
                 continue
             try:
                 if data := self.stage(stage):
@@ -183,7 +185,7 @@ class CodeProver:
         wrong = is_wrong(task, real, self._sample)
         if place := parting(made, real):
             if wrong:
-                raise RefutingInput(floats(task, self._sample))
+                raise Refuted(RefutingInput(floats(task, self._sample), task.observations))
             raise Undecided("it takes other steps on symbols than on floats", place)
         return wrong
 
@@ -193,11 +195,14 @@ def _gap(task: ProofTask, route: Route, made: Call) -> Gap | None:
         allowed = task.may_refuse and isinstance(made.error, ValueError)
         allowed = allowed or (isinstance(made.error, NotImplementedError) and bool(route.script))
         reason = f"it may raise {type(made.error).__name__}"
-        return None if allowed or route.excludes() else Gap(route, reason, made.place)
+        return (
+            None if allowed or route.excludes() else Gap(route, reason, made.place, outright=True)
+        )
     try:
         asked = task.judge(made.result)
     except WrongAnswer as error:
-        return None if route.excludes() else Gap(route, f"on one path {error}", _turn(route))
+        gap = Gap(route, f"on one path {error}", _turn(route), outright=True)
+        return None if route.excludes() else gap
     left = route.unproved([(nodes.subtract(d.got, d.want), d.signs) for d in asked])
     missed = [asked[k] for k in left]
     if missed:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,11 +33,18 @@ class ClosedFormPair(NamedTuple):
     right: str
 
 
-@dataclass
-class RefutingInput(Exception):
+class RefutingInput(NamedTuple):
+    """`exact`: the answer is wrong in real arithmetic too, so the range of floats is no excuse."""
+
     arguments: dict[str, Any]
-    place: SourceLine | None = None
+    observations: Sequence[int] = ()
+    exact: bool = False
+    place: SourceLine | None = None  # of the branch that leads there
     forms: ClosedFormPair | None = None
+
+
+class Refuted(Exception):
+    """Its argument is a `RefutingInput`."""
 
 
 class Gap(NamedTuple):
@@ -48,6 +54,7 @@ class Gap(NamedTuple):
     reason: str
     place: SourceLine | None = None
     missed: Sequence[Demand] = ()
+    outright: bool = False  # it raises, or gives an answer of the wrong kind
 
 
 def floats(task: ProofTask, values: NodeValues) -> dict[str, Any]:
@@ -97,7 +104,7 @@ def _literal(x: Any) -> Any:
 
 
 def refute(code: Surroundings, task: ProofTask, gap: Gap) -> None:
-    """Raises a `RefutingInput` if it finds one. Its work is counted only afterwards."""
+    """Raises `Refuted` if it finds an input. Its work is counted only afterwards."""
     execution, search = current.get(), WitnessSearch(task.variables)
     start, left = witnesses.sample(task.variables), execution.work
     for points in _along(search, start, task, gap), _anywhere(search, start, task):
@@ -107,7 +114,7 @@ def refute(code: Surroundings, task: ProofTask, gap: Gap) -> None:
                 values = witnesses.enclosures(task.variables, point)
                 real = call(code, floats(task, values), symbols=False, steps=False)
                 if is_wrong(task, real, values):
-                    raise RefutingInput(floats(task, values), gap.place, _forms(task, gap, values))
+                    raise Refuted(_described(task, gap, values))
         left -= SEARCH_WORK - execution.work
     execution.work, execution.doubt = left, None
 
@@ -134,23 +141,25 @@ def _anywhere(search: WitnessSearch, start: Point, task: ProofTask) -> Iterator[
         yield from search.scattered(start)
 
 
-def _forms(task: ProofTask, gap: Gap, values: NodeValues) -> ClosedFormPair | None:
+def _described(task: ProofTask, gap: Gap, values: NodeValues) -> RefutingInput:
+    current.get().work = SEARCH_WORK
+    found = RefutingInput(floats(task, values), task.observations)
+    if not all(witnesses.meets(values, decision) for decision in gap.route.decisions):
+        return found
+    missed = [d for d in gap.missed if values(witnesses.shortfall([d], _tolerance())) > 0]
+    found = found._replace(exact=bool(missed) or gap.outright, place=gap.place)
     with suppress(TooMuchWork):
-        current.get().work = SEARCH_WORK
-        if not all(witnesses.meets(values, decision) for decision in gap.route.decisions):
-            return None
-        for demand in gap.missed:
-            if values(witnesses.shortfall([demand], _tolerance())) > 0:
-                sides = (_opened(node, values) for node in (demand.got, demand.want))
-                got, right = (formula(task.variables.tests.forms, node) for node in sides)
-                if got and right:
-                    return ClosedFormPair(demand.label, _data(task), got, right)
-    return None
+        for demand in missed:
+            sides = (_opened(node, values) for node in (demand.got, demand.want))
+            got, right = (formula(task.variables.tests.forms, node) for node in sides)
+            if got and right:
+                return found._replace(forms=ClosedFormPair(demand.label, _data(task), got, right))
+    return found
 
 
 def _data(task: ProofTask) -> str:
     """The last argument that is not a parameter."""
-    name, value = [item for item in task.arguments.items() if item[0] != "end"][-1]
+    name, value = [item for item in task.arguments.items() if item[0] not in ("end", "steps")][-1]
 
     def written(x: Any) -> str:
         if isinstance(x, np.ndarray | list):

@@ -104,6 +104,7 @@ class ProofTask:
     judge: Callable[[Any], list[Demand]]
     may_refuse: bool = False  # the data is impossible, so a `ValueError` is right too
     positive: Sequence[Node] = field(default_factory=tuple)  # else no answer is asked for
+    observations: Sequence[int] = ()  # which of a user's own are the corpus
 
 
 class ProofStage(NamedTuple):
@@ -118,3 +119,4 @@ class ProofStage(NamedTuple):
     tasks: Callable[[], Iterable[ProofTask | None]]
     series: Hashable = None
     needed: bool = False
+    inputs: int = 0  # if known, so that a stage which is out of reach is not begun

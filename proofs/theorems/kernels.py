@@ -46,7 +46,7 @@ class KernelIdentity(Theorem):
         for way in self.ways(deep):
             for name, proof in _proofs(way, Uncompiled(way.settings)):
                 if proof.status != "proved":
-                    why = proof.reason or f"it is wrong at {proof.arguments}"
+                    why = proof.reason or f"it is wrong at {proof.refutation}"
                     raise ProofError(f"{name} is {proof.status}: {why} ({proof.place})")
                 steps.append(
                     f"{name}: {proof.inputs} inputs and {proof.paths} paths; {proof.scope}"

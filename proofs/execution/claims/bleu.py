@@ -11,6 +11,7 @@ from emverify.formal.metrics.ngrams import statistics
 from emverify.proofs.execution.claims.declared import Declared, counted
 from emverify.proofs.execution.context import Undecided
 from emverify.proofs.execution.prover import CodeProof, executing, unknown
+from emverify.proofs.execution.refuting import RefutingInput
 from emverify.proofs.execution.surroundings import Surroundings
 
 WORDS = ("a", "aa", "A", "a_a", "b", "c", "d", "e")  # some collide when joined or lowercased
@@ -73,7 +74,8 @@ def prove_bleu(function: Callable[..., Any], declared: Declared, work: float) ->
                         break
                     for segments, order in product(found, orders):
                         if not judge.is_right(segments, order):
-                            return CodeProof("refuted", arguments=_arguments(segments, order))
+                            found_at = RefutingInput(_arguments(segments, order))
+                            return CodeProof("refuted", refutation=found_at)
                     reached[layout], inputs = tokens, inputs + len(found) * len(orders)
         except Undecided as doubt:
             return unknown(doubt, function)
@@ -85,7 +87,12 @@ def prove_bleu(function: Callable[..., Any], declared: Declared, work: float) ->
         for (h, r), tokens in reached.items()
     )
     every = f"every corpus up to renaming, with max_order {' or '.join(map(str, orders))}"
-    return CodeProof("proved", "; ".join([f"{every}, to within rounding", *sizes]), inputs=inputs)
+    return CodeProof(
+        "proved",
+        "; ".join([f"{every}, to within rounding", *sizes]),
+        inputs=inputs,
+        work=inputs * WORK_PER_CORPUS,
+    )
 
 
 def _arguments(segments: Segments, order: int) -> dict[str, Any]:

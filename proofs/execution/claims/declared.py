@@ -1,12 +1,13 @@
 """What the code has declared, and how that narrows the shapes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
 from emverify.formal.models import TreeGrammar
+from emverify.proofs.execution.context import current
 
 T = TypeVar("T")
 
@@ -53,12 +54,13 @@ class Declared:
     def lengths(self, longest: int) -> range:
         return range(self.size("length", 1), self.size("length", longest) + 1)
 
-    def corpora(self, sentences: Sequence[Sequence[T]], count: int) -> list[Sequence[Sequence[T]]]:
+    def corpora(
+        self, sentences: Sequence[Sequence[T]], count: int
+    ) -> Iterator[Sequence[Sequence[T]]]:
         """Each list of that many of the sentences."""
         equal = self.domain.get("equal_lengths")
-        return [
-            c for c in product(sentences, repeat=count) if not equal or len({*map(len, c)}) == 1
-        ]
+        every = product(sentences, repeat=count)
+        return (c for c in every if not equal or len({*map(len, c)}) == 1)
 
     def each_corpus(self, count: int, lengths: range) -> str:
         """Those in words."""
@@ -78,4 +80,5 @@ def counted(n: int, noun: str) -> str:
 
 
 def sentences_of(words: Sequence[T], lengths: range) -> list[tuple[T, ...]]:
+    current.get().spend(sum(len(words) ** n for n in lengths))
     return [x for n in lengths for x in product(words, repeat=n)]

@@ -118,13 +118,14 @@ def pcfg_stages(claim: Callable[..., ProofTask | None], declared: Declared) -> I
         )
         words = sorted(set("".join(shape.sides.values())) & set("abA"))
         count = declared.size("sequences", shape.sequences) if several else 1
-        corpora = declared.corpora(sentences_of(words, lengths), count)
         name = "; ".join(
             f"{left} → {rights.removesuffix(' ') + ' ε' if rights.endswith(' ') else rights}"
             for left, rights in shape.sides.items()
         )
         name = f"the grammar [{name}]" + (", with each pattern of zeros" if shape.zeros else "")
-        tasks = partial(_pcfg_tasks, claim, shape, start, corpora, declared)
+        tasks = partial(
+            _pcfg_tasks, claim, shape, start, partial(sentences_of, words, lengths), count, declared
+        )
         yield ProofStage(name, declared.each_corpus(count, lengths), tasks, count, needed)
 
 
@@ -132,13 +133,16 @@ def _pcfg_tasks(
     claim: Callable[..., ProofTask | None],
     shape: GrammarShape,
     start: str,
-    corpora: Sequence[Sequence[Words]],
+    sentences: Callable[[], Sequence[Words]],
+    count: int,
     declared: Declared,
 ) -> Iterator[ProofTask | None]:
     sizes = [rights.count("|") + 1 for rights in shape.sides.values()]
     for live in patterns(sizes) if shape.zeros else [None]:
         free = FreeGrammar(shape.sides, start, live)
-        yield from (claim(free, corpus, declared) for corpus in corpora)
+        yield from (
+            claim(free, corpus, declared) for corpus in declared.corpora(sentences(), count)
+        )
 
 
 STAGES = {

@@ -90,6 +90,20 @@ def log_likelihood(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -
     return log_likelihood_task(free.variables, arguments, want, declared)
 
 
+def batch_log_likelihood(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask:
+    """Each row has at least one word of padding, which is the last word type."""
+    lengths, last = np.array(list(map(len, corpus))), len(free.model.words) - 1
+    padded = np.array([[*x, *[last] * (max(lengths) + 1 - len(x))] for x in corpus])
+    rows = [log_likelihood(free, [x], declared) for x in corpus]
+
+    def judge(got: Any) -> list[Demand]:
+        values = table("the log-likelihoods", got, (len(corpus),))
+        return [d for row, value in zip(rows, values, strict=True) for d in row.judge(value)]
+
+    arguments = free.arguments(padded=padded, lengths=lengths)
+    return ProofTask(free.variables, arguments, judge, any(row.may_refuse for row in rows))
+
+
 def posteriors(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
     (obs,) = corpus
     if free.likelihood(obs) == 0:
@@ -165,59 +179,66 @@ class HMMShape(NamedTuple):
     length: int
     sequences: int = 1
     zeros: bool = False
+    every: bool = True  # every sentence, or just one in which as few words as possible repeat
 
 
 # The first two are needed. The rest follow for as long as the work lasts.
-_ONE = [HMMShape(1, 2, 2), HMMShape(2, 2, 2)]
-_ZEROS = [HMMShape(1, 2, 2, zeros=True), HMMShape(2, 1, 2, zeros=True)]
-_ALL_ZEROS = HMMShape(2, 2, 2, zeros=True)
-SENTENCES = [*_ONE, *_ZEROS, HMMShape(2, 2, 3), HMMShape(3, 2, 2), HMMShape(2, 3, 2), _ALL_ZEROS]
-MORE_SENTENCES = [
+SHAPES = [
+    HMMShape(1, 2, 2),
+    HMMShape(2, 2, 2),
+    HMMShape(2, 3, 3, every=False),
+    HMMShape(2, 2, 2, sequences=2),
+    HMMShape(1, 2, 2, zeros=True),
+    HMMShape(2, 1, 2, zeros=True),
+    HMMShape(2, 2, 3),
+    HMMShape(3, 2, 2),
+    HMMShape(2, 2, 1, sequences=3),
+    HMMShape(3, 4, 4, every=False),
+    HMMShape(2, 2, 2, zeros=True, every=False),
+]
+THOROUGH = [
     HMMShape(3, 2, 3),
     HMMShape(2, 3, 3),
     HMMShape(2, 2, 5),
-    HMMShape(3, 3, 4),
+    HMMShape(2, 2, 3, sequences=2),
     HMMShape(4, 2, 3),
+    HMMShape(3, 3, 4),
 ]
-CORPORA = [*_ONE, HMMShape(2, 2, 2, 2), *SENTENCES[2:-1], HMMShape(2, 2, 1, 3), _ALL_ZEROS]
-MORE_CORPORA = [HMMShape(3, 2, 3), HMMShape(2, 2, 4), HMMShape(2, 2, 3, 2), HMMShape(3, 3, 3)]
 
 Claim = Callable[[FreeHMM, Sequence[Words], Declared], ProofTask | None]
 
 
-def stages(claim: Claim, declared: Declared, *, corpora: bool = False) -> Iterator[ProofStage]:
-    shapes, more = (CORPORA, MORE_CORPORA) if corpora else (SENTENCES, MORE_SENTENCES)
-    for k, shape in enumerate([*shapes, *more] if declared.thorough else shapes):
-        if declared.zeros or not shape.zeros:
-            yield _stage(claim, shape, declared, corpora)._replace(needed=k < len(_ONE))
+def stages(claim: Claim, declared: Declared, *, several: bool = False) -> Iterator[ProofStage]:
+    for k, shape in enumerate(SHAPES + THOROUGH if declared.thorough else SHAPES):
+        if (declared.zeros or not shape.zeros) and (several or shape.sequences == 1):
+            yield _stage(claim, shape, declared, several)._replace(needed=k < 2)
 
 
 def _stage(claim: Claim, shape: HMMShape, declared: Declared, several: bool) -> ProofStage:
     n, m = declared.size("states", shape.states), declared.size("words", shape.words)
     count = declared.size("sequences", shape.sequences) if several else 1
-    lengths = declared.lengths(shape.length)
-    corpora = declared.corpora(sentences_of(range(m), lengths), count)
-    data = declared.each_corpus(count, lengths)
-    if shape == _ALL_ZEROS:
-        corpora = [[[k % m for k in range(lengths[-1])]] * count]
-        data = f"the words {' '.join(map(str, corpora[0][0]))}"
+    lengths, sizes = declared.lengths(shape.length), _structure(n, m, declared.end).q.events.sizes
+    one = [k % m for k in range(lengths[-1])]
+    inputs = sum(m**length for length in lengths) ** count if shape.every else 1
+    inputs *= math.prod(2**size - 1 for size in sizes.tolist()) if shape.zeros else 1
 
     def tasks() -> Iterator[ProofTask | None]:
-        sizes = _structure(n, m, declared.end).q.events.sizes.tolist()
-        for live in patterns(sizes) if shape.zeros else [None]:
+        for live in patterns(sizes.tolist()) if shape.zeros else [None]:
             free = FreeHMM(n, m, declared.end, live)
-            yield from (claim(free, corpus, declared) for corpus in corpora)
+            sentences = sentences_of(range(m), lengths) if shape.every else [tuple(one)]
+            yield from (claim(free, c, declared) for c in declared.corpora(sentences, count))
 
-    sizes = f"{counted(n, 'state')} and {counted(m, 'word type')}"
-    return ProofStage(
-        f"{sizes}, with each pattern of zeros" if shape.zeros else sizes, data, tasks, count
-    )
+    name = f"{counted(n, 'state')} and {counted(m, 'word type')}"
+    name += ", with each pattern of zeros" if shape.zeros else ""
+    data = declared.each_corpus(count, lengths) if shape.every else f"the words {one}"
+    return ProofStage(name, data, tasks, (count, shape.every), inputs=inputs)
 
 
 STAGES = {
     "hmm_log_likelihood": partial(stages, log_likelihood),
+    "hmm_batch_log_likelihood": partial(stages, batch_log_likelihood, several=True),
     "hmm_posteriors": partial(stages, posteriors),
     "hmm_pair_posteriors": partial(stages, pair_posteriors),
     "hmm_viterbi": partial(stages, viterbi),
-    "hmm_em_step": partial(stages, em_step, corpora=True),
+    "hmm_em_step": partial(stages, em_step, several=True),
 }

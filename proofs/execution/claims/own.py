@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -30,7 +31,8 @@ def _arguments(free: FreeTables, corpus: Sequence[int], declared: Declared) -> d
 
 def log_likelihood(free: FreeTables, corpus: Sequence[int], declared: Declared) -> ProofTask:
     want = sum((logarithm(free.likelihood(k)) for k in corpus), free.system.zero)
-    return log_likelihood_task(free.variables, _arguments(free, corpus, declared), want, declared)
+    task = log_likelihood_task(free.variables, _arguments(free, corpus, declared), want, declared)
+    return replace(task, observations=corpus)
 
 
 def em_step(free: FreeTables, corpus: Sequence[int], declared: Declared) -> ProofTask | None:
@@ -46,7 +48,7 @@ def em_step(free: FreeTables, corpus: Sequence[int], declared: Declared) -> Proo
         values, others = entries_of(kept | flat, list(free.q))
         return asked(values) + others
 
-    return ProofTask(free.variables, _arguments(free, corpus, declared), judge)
+    return ProofTask(free.variables, _arguments(free, corpus, declared), judge, observations=corpus)
 
 
 def stages(claim: Claim, declared: Declared) -> Iterator[ProofStage]:

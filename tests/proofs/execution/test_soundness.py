@@ -78,12 +78,14 @@ def test_right_code_is_proved(body):
 def test_a_fault_that_no_sample_shows_is_refuted_on_the_real_code(body):
     proof, function = proof_of(body)
     assert proof.status == "refuted"
-    right = proof_of("pass", work=0)[1](*proof.arguments.values())
+    right = proof_of("pass", work=0)[1](*proof.refutation.arguments.values())
     if body.startswith("assert"):
         with pytest.raises(AssertionError):
-            function(*proof.arguments.values())
+            function(*proof.refutation.arguments.values())
     else:
-        assert not math.isclose(function(*proof.arguments.values()), right, rel_tol=1e-12)
+        assert not math.isclose(
+            function(*proof.refutation.arguments.values()), right, rel_tol=1e-12
+        )
 
 
 def test_a_helper_whose_branches_differ_is_not_merged():
@@ -94,7 +96,7 @@ def test_a_helper_whose_branches_differ_is_not_merged():
 
 def test_a_difference_that_floats_cannot_show_is_no_failure():
     proof, _ = proof_of("p = p + p * 1e-30")
-    assert (proof.status, proof.arguments) == ("unknown", None)
+    assert (proof.status, proof.refutation) == ("unknown", None)
     assert "floats showed no difference" in proof.reason
 
 
@@ -201,5 +203,5 @@ def test_the_scope_depends_on_the_work_alone():
 
 
 def test_a_refutation_has_both_closed_forms():
-    forms = proof_of("p = p * x")[0].forms
+    forms = proof_of("p = p * x")[0].refutation.forms
     assert forms == ("the log-likelihood", "obs = [0]", "2·ln(emit[0][0])", "ln(emit[0][0])")
