@@ -40,6 +40,7 @@ def check(source: Source = None, /, **options: Any) -> Report:
     - `seed`: the same seed gives the same report.
     - `thorough`: more and larger cases.
     - `strict`: a wrong answer in the extreme regime is a failure, and not just a limit.
+    - `proof`: whether to run each function on symbols too, to prove it for all parameters.
     - `domain`: the input that the code is for, such as `{"sequences": 1, "states": (2, None)}`.
     - `rtol`: set aside errors up to this share of a table's largest entry.
     - `expected_failures`, `skip`: `{"function:regime": reason}`, or `{"function": reason}`.
@@ -81,7 +82,8 @@ def _test(report: Callable[[], Report], name: str, regime: str) -> Callable[[], 
         whole = report()
         (own,) = (c for c in whole.checks if (c.name, c.regime) == (name, regime))
         if own.status == "failed":
-            pytest.fail(repr(replace(whole, checks=(own,))), False)
+            proofs = tuple(proof for proof in whole.proofs if proof.name == name)
+            pytest.fail(repr(replace(whole, checks=(own,), proofs=proofs)), False)
         if own.status != "passed":
             end = pytest.skip if own.status == "skipped" else pytest.xfail
             end(own.reason or "beyond the range of the textbook algorithm")
@@ -98,6 +100,7 @@ def _prepared(
     seed: int = 0,
     thorough: bool = False,
     strict: bool = False,
+    proof: bool = True,
     domain: Mapping[str, Any] | None = None,
     rtol: float = 0,
     expected_failures: Reasons | None = None,
@@ -131,6 +134,7 @@ def _prepared(
             deck=Deck(seed, thorough),
             regimes=chosen,
             strict=strict,
+            proof=proof,
             rtol=rtol,
             expected=Marks(declared["EXPECTED_FAILURES"] | dict(expected_failures or {})),
             skip=Marks(declared["SKIP"] | dict(skip or {})),

@@ -1,7 +1,7 @@
 """What a run of the checker found, as plain data."""
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from emverify.checker import notation, text
@@ -100,6 +100,21 @@ class Check:
         }
 
 
+@dataclass(frozen=True)
+class FunctionProof:
+    """One function, run on symbols. It is proved within the `scope`, or unknown for the `reason`.
+
+    A refutation may have the line of the `branch` that leads to it, and its `closed_forms`.
+    """
+
+    name: str
+    status: Literal["proved", "refuted", "unknown"]
+    scope: str | None = None
+    reason: str | None = None
+    branch: str | None = None
+    closed_forms: dict[str, str] | None = None  # entry, data, got and right
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """The checks of one run. It is true if `ok`, and prints as the command line's report."""
@@ -111,6 +126,7 @@ class Report:
     notes: tuple[str, ...] = ()
     domain: Domain = field(default_factory=Domain)
     rtol: float = 0.0
+    proofs: tuple[FunctionProof, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -130,6 +146,7 @@ class Report:
         return {
             "ok": self.ok,
             "checks": [check.to_dict() for check in self.checks],
+            "proofs": [asdict(proof) for proof in self.proofs],
             "seed": self.seed,
             "conventions": notation.data(self.conventions.declared(), fractions=False),
             "domain": self.domain.declared(),

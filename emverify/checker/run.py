@@ -14,6 +14,7 @@ from emverify.checker.diagnosis.causes import Cause, causes
 from emverify.checker.domain import Domain
 from emverify.checker.family import Family, Function, Trial, load_family
 from emverify.checker.marks import Marks
+from emverify.checker.proving import Proving
 from emverify.checker.report import Check, Finding, Report, Status
 from emverify.checker.search.deck import Deck
 from emverify.checker.search.trials import Round, Search
@@ -36,6 +37,7 @@ class Run:
     rtol: float
     expected: Marks
     skip: Marks
+    proof: bool = True
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -63,6 +65,10 @@ class Run:
         assert self.subject.contents.own is not None
         return own_family(self.subject.contents.own, self.conventions)
 
+    @cached_property
+    def _proving(self) -> Proving:
+        return Proving(len(self.functions), self.deck.thorough)
+
     def regimes_of(self, function: Function[Any]) -> list[str]:
         kinds = function.verb.kinds(function.family.kinds(function.conventions))
         return [regime for regime in self.regimes if kinds.get(regime)]
@@ -82,15 +88,18 @@ class Run:
             notes,
             self.domain,
             self.rtol,
+            tuple(self._proving.proofs),
         )
 
     def _checks(self, function: Function[Any]) -> Iterator[Check]:
         name, search = function.name, Search(function, self.subject, self.deck)
         rounds = search.rounds
+        marked = any(self.expected.reason(name, regime) for regime in self.regimes)
         for regime in self.regimes_of(function):
             if not (self.skip.reason(name, regime) or search.hung):
-                marked = any(self.expected.reason(name, other) for other in self.regimes)
                 search.run(regime, exhaustive=marked)
+        if self.proof:
+            self._proving.add(search, marked=marked)
         failures = {regime: self._failures(found) for regime, found in rounds.items()}
         failures = {regime: trials for regime, trials in failures.items() if trials}
         found = sorted(causes(search, failures), key=self._rank) if failures else []

@@ -25,6 +25,7 @@ def render(report: Report) -> str:
 def grid(report: Report) -> list[list[str]]:
     """A row for each function and a column for each regime."""
     cells = {(check.name, check.regime): _cell(check) for check in report.checks}
+    cells |= {(p.name, "proof"): p.status.replace("refuted", "REFUTED") for p in report.proofs}
     names, regimes = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
     return [
         ["", *regimes],
@@ -42,7 +43,8 @@ def _is_too_slow(check: Check) -> bool:
 
 def details(report: Report) -> str:
     notes = [f"Note: {note}" for note in report.notes]
-    blocks = [*_faults(report), *_remarks(report), *_coverage(report), *notes, verdict(report)]
+    blocks = [*_faults(report), *_remarks(report), *_coverage(report), *_proofs(report)]
+    blocks += [*notes, verdict(report)]
     return _printable("\n\n".join(blocks))
 
 
@@ -137,6 +139,25 @@ def _coverage(report: Report) -> Iterator[str]:
         lines.append(f"Kinds of {family} input: {', '.join(kinds)}")
     if passed:
         yield "\n".join(["Covered by the checks that passed", *map(_wrap, lines)])
+
+
+def _proofs(report: Report) -> Iterator[str]:
+    lines = []
+    for proof in report.proofs:
+        if proof.scope:
+            claim, *shapes = proof.scope.split("; ")
+            lines += [_wrap(f"{proof.name} is proved for {claim}:")]
+            lines += [_indent(_wrap(shape)) for shape in shapes]
+        elif proof.reason:
+            lines.append(_wrap(f"{proof.name} is unknown: {proof.reason}"))
+        elif proof.branch or proof.closed_forms:
+            branch = f" beyond the branch in {proof.branch}" if proof.branch else ""
+            lines.append(_wrap(f"{proof.name} is refuted{branch}."))
+        if forms := proof.closed_forms:
+            text = "For {data}, it computes {entry} as\n  {got}\nand the definition is\n  {right}"
+            lines.append(_indent(_indent(text.format(**forms))))
+    if lines:
+        yield "\n".join(["On symbols", *lines])
 
 
 def verdict(report: Report) -> str:

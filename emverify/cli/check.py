@@ -26,6 +26,7 @@ def check(
     ] = None,
     strict: Annotated[bool, _flag("--strict", "Fail on the extreme regime too.")] = False,
     thorough: Annotated[bool, _flag("--thorough", "More and larger cases.")] = False,
+    no_proof: Annotated[bool, _flag("--no-proof", "Do not run the code on symbols.")] = False,
     seed: Annotated[int, typer.Option(help="The same seed gives the same report.")] = 0,
     timeout: Annotated[float, typer.Option(help="Seconds of work for one call.")] = 20,
     domain: Annotated[
@@ -86,6 +87,7 @@ def check(
         seed=seed,
         thorough=thorough,
         strict=strict,
+        proof=not no_proof,
         timeout=timeout,
         domain={name: x for text in domain or () for name, x in read_option(text).items()},
         rtol=rtol,

@@ -113,7 +113,7 @@ class CodeProver:
             if scopes.get(stage.model, {}).get(stage.series, "").startswith(stage.data):
                 continue
             left = current.get().work
-            if not stage.needed and stage.inputs * (work - left) > left * max(self.inputs, 1):
+            if not stage.needed and stage.inputs * (work - left) > left * max(self.paths, 1):
                 continue
             try:
                 if data := self.stage(stage):

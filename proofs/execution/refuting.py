@@ -85,7 +85,8 @@ def is_wrong(task: ProofTask, real: Call, values: NodeValues) -> bool:
         return True
     for _, got, want, signs, floor in asked:
         miss = values(want) - values(got)
-        if (miss if signs & POSITIVE else abs(miss)) > _tolerance() * (abs(values(want)) + floor):
+        allowed = _tolerance() * (abs(values(want)) + floor) + witnesses.SMALLEST
+        if (miss if signs & POSITIVE else abs(miss)) > allowed:
             return True
     return False
 

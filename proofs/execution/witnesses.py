@@ -31,8 +31,8 @@ def sample(variables: Variables, seed: int = 0) -> Point:
 
 
 def enclosures(variables: Variables, point: Point) -> NodeValues:
-    """The largest entry of each row takes up what the floats lack of 1."""
-    balls = {x: arb(value) for x, value in point.items()}
+    """A short float is its decimal. The largest entry of a row takes up what it lacks of 1."""
+    balls = {x: arb(repr(v) if float(f"{v:.12g}") == v else v) for x, v in point.items()}
     for row in variables.rows:
         largest = max(row, key=point.__getitem__)
         balls[largest] = 1 - sum(balls[x] for x in row if x is not largest)

@@ -1,0 +1,158 @@
+"""After the samples: try to prove a function, and replay a refutation as one more trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from emverify.checker.report import FunctionProof
+from emverify.checker.search.trials import Search
+from emverify.checker.signatures import REGIMES
+from emverify.checker.subjects.outcome import Outcome, raised, silence
+
+if TYPE_CHECKING:
+    from emverify.proofs.execution.context import SourceLine
+    from emverify.proofs.execution.prover import CodeProof
+    from emverify.proofs.execution.refuting import RefutingInput
+
+# In counted units of about a microsecond.
+WORK, THOROUGH_WORK = 1_500_000, 5_000_000  # for all functions together, and for each
+MOST, LEAST = 1_000_000, 150_000  # for one function
+KIND = "the input that refutes it"
+
+
+def on_symbols(function: Callable[..., Any], name: str, declared: Any, work: float) -> Outcome:
+    """This runs where the function lives."""
+    from emverify.proofs.execution.api import prove_function
+
+    try:
+        with silence():
+            return Outcome(prove_function(name, function, declared, work=work))
+    except Exception as error:  # no proof must ever cost the report
+        return raised(error)
+
+
+@dataclass
+class Proving:
+    """The functions share the work. What one leaves, the next may use."""
+
+    functions: int
+    thorough: bool
+    work: float = WORK
+    proofs: list[FunctionProof] = field(default_factory=list)
+
+    def add(self, search: Search, *, marked: bool) -> None:
+        """`marked`: the function has expected failures, which must not hide a refutation."""
+        share = self.work / (self.functions - len(self.proofs))
+        work = THOROUGH_WORK if self.thorough else min(max(share, LEAST), MOST)
+        self.proofs.append(self._proof(search, work, marked))
+
+    def _proof(self, search: Search, work: float, marked: bool) -> FunctionProof:
+        name = search.function.name
+        if search.hung or not search.history:
+            return FunctionProof(name, "unknown", reason="it gave no answer to the samples")
+        outcome = search.subject.run(on_symbols, name, name, self._declared(search), work)
+        if outcome.trouble:
+            return FunctionProof(name, "unknown", reason=f"on symbols {outcome.message}")
+        found: CodeProof = outcome.value
+        self.work -= found.work
+        if found.refutation:
+            return _replayed(search, found.refutation, marked)
+        if found.status != "proved":
+            return FunctionProof(name, "unknown", reason=found.reason + _at(found.place))
+        # BLEU has no arithmetic to blame, so a failure on any small corpus counts against it.
+        small = REGIMES[:2] if name == "bleu" else REGIMES[:1]
+        if any(_fails(search, regime) for regime in small):
+            reason = "it is right at the smallest shapes in real arithmetic, but not on the samples"
+            return FunctionProof(name, "unknown", reason=reason)
+        return FunctionProof(name, "proved", found.scope)
+
+    def _declared(self, search: Search) -> Any:
+        from emverify.proofs.execution.claims.declared import Declared, WrittenOutModel
+
+        function, own = search.function, search.subject.contents.own
+        given = function.conventions
+        return Declared(
+            log_base=given.log_base,
+            prior=given.prior or None,
+            keep_zeros=given.keep_zeros,
+            fixed=tuple(given.fixed),
+            end="end" in function.options,
+            float32=given.dtype == "float32",
+            grammars=given.grammars,
+            bleu_scale=given.bleu_scale,
+            bleu_options={
+                "smoothing": given.bleu_smoothing,
+                "effective_order": given.bleu_effective_order,
+                "reference_length": given.bleu_reference,
+                "lowercase": given.bleu_lowercase,
+            },
+            domain=function.domain.declared(),
+            own=own and WrittenOutModel(own.q, own.parts, own.observations, own.grammars),
+            thorough=self.thorough,
+        )
+
+
+def _fails(search: Search, regime: str) -> bool:
+    return regime in search.rounds and any(trial.symptom for trial in search.rounds[regime].trials)
+
+
+def _at(place: "SourceLine | None") -> str:
+    return f" ({Path(place.file).name}, line {place.line})" if place else ""
+
+
+def _replayed(search: Search, found: "RefutingInput", marked: bool) -> FunctionProof:
+    """Only the checker's own judge makes it a failure."""
+    name = search.function.name
+    trial = search.attempt(_case(search, found), REGIMES[-1])
+    excused = trial and trial.expected.regime == "extreme" and not found.exact
+    if trial is None or not trial.symptom or excused:
+        reason = f"it may differ from the definition{_at(found.place)}, but within what is allowed"
+        return FunctionProof(name, "unknown", reason=reason)
+    harder = REGIMES[REGIMES.index(trial.expected.regime) :]
+    regime = next((regime for regime in harder if regime in search.rounds), None)
+    if regime is None:
+        reason = f"it is wrong on an input of the regime {harder[0]}, which was left out"
+        return FunctionProof(name, "unknown", reason=reason)
+    if marked or not any(_fails(search, r) for r in REGIMES[: REGIMES.index(regime) + 1]):
+        search.rounds[regime].trials.append(trial)
+        search.rounds[regime].kinds[trial] = KIND
+    forms = found.forms._asdict() if found.forms else None
+    return FunctionProof(
+        name, "refuted", branch=_at(found.place).strip(" ()") or None, closed_forms=forms
+    )
+
+
+def _case(search: Search, found: "RefutingInput") -> Any:
+    """The arguments as a case of their family, with no float changed by normalising."""
+    given = found.arguments
+    match search.function.signature.family:
+        case "perplexity":
+            return tuple(tuple(sentence.tolist()) for sentence in given["probs"])
+        case "bleu":
+            from emverify.checker.families.bleu.cases import Translations
+
+            pairs = zip(given["hypotheses"], given["references"], strict=True)
+            segments = tuple(tuple(map(tuple, [first, *others])) for first, others in pairs)
+            return Translations(segments, given["max_order"])
+        case "own":
+            values = np.array([p for row in given["q"].values() for p in row.values()])
+            return search.history[0].case.with_values(values).with_text(found.observations)
+        case "pcfg":
+            from emverify.checker.families.pcfg.grammar import Grammar
+
+            sentences = given.get("sentences") or [given["words"]]
+            case = Grammar(given["rules"], given["start"]).case(map(tuple, sentences))
+            return case.with_values(np.array(list(given["rules"].values())))
+    from emverify.checker.families.hmm.tables import Tables
+
+    moves = np.column_stack([given[name] for name in ("trans", "end") if name in given])
+    if "padded" in given:
+        rows = [row[:n] for row, n in zip(given["padded"], given["lengths"], strict=True)]
+    else:
+        rows = given.get("sequences") or [given["obs"]]
+    tables = Tables(given["start"], moves, given["emit"])
+    case = tables.case(tuple(x.tolist()) for x in rows)
+    return case.with_values(np.concatenate([table.ravel() for table in tables]))
