@@ -1,12 +1,15 @@
 """After the samples: try to prove a function, and replay a refutation as one more trial."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from emverify.checker.conventions import Conventions
+from emverify.checker.family import Trial
+from emverify.checker.precision import Precision
 from emverify.checker.report import FunctionProof
 from emverify.checker.search.trials import Search
 from emverify.checker.signatures import REGIMES
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 # In counted units of about a microsecond.
 WORK, THOROUGH_WORK = 1_500_000, 5_000_000  # for all functions together, and for each
 MOST, LEAST = 1_000_000, 150_000  # for one function
-KIND = "the input that refutes it"
+REFUTING = "the input that refutes it"
 
 
 def on_symbols(function: Callable[..., Any], name: str, declared: Any, work: float) -> Outcome:
@@ -107,6 +110,8 @@ def _replayed(search: Search, found: "RefutingInput", marked: bool) -> FunctionP
     """Only the checker's own judge makes it a failure."""
     name = search.function.name
     trial = search.attempt(_case(search, found), REGIMES[-1])
+    if found.exact and not (trial and trial.symptom):
+        trial = _without_floor(search, found)
     excused = trial and trial.expected.regime == "extreme" and not found.exact
     if trial is None or not trial.symptom or excused:
         reason = f"it may differ from the definition{_at(found.place)}, but within what is allowed"
@@ -118,11 +123,33 @@ def _replayed(search: Search, found: "RefutingInput", marked: bool) -> FunctionP
         return FunctionProof(name, "unknown", reason=reason)
     if marked or not any(_fails(search, r) for r in REGIMES[: REGIMES.index(regime) + 1]):
         search.rounds[regime].trials.append(trial)
-        search.rounds[regime].kinds[trial] = KIND
+        search.rounds[regime].kinds[trial] = REFUTING
     forms = found.forms._asdict() if found.forms else None
     return FunctionProof(
         name, "refuted", branch=_at(found.place).strip(" ()") or None, closed_forms=forms
     )
+
+
+class _WithoutFloor(Conventions):
+    @property
+    def precision(self) -> Precision:
+        return replace(super().precision, floor=1e-315, decades=307)
+
+
+def _without_floor(search: Search, found: "RefutingInput") -> Trial[Any] | None:
+    """Posteriors below 1e-290 are not judged, as they may have underflowed. This one has not.
+
+    If it is wrong, the search goes on under that stricter judge, which can shrink and explain it.
+    """
+    usual = search.function
+    failed = any(_fails(search, regime) for regime in REGIMES)
+    if failed or "posteriors" not in usual.name or usual.conventions.dtype != "float64":
+        return None
+    search.function = replace(usual, conventions=_WithoutFloor(**vars(usual.conventions)))
+    trial = search.attempt(_case(search, found), REGIMES[-1])
+    if not (trial and trial.symptom):
+        search.function = usual
+    return trial
 
 
 def _case(search: Search, found: "RefutingInput") -> Any:

@@ -14,7 +14,7 @@ from emverify.checker.diagnosis.causes import Cause, causes
 from emverify.checker.domain import Domain
 from emverify.checker.family import Family, Function, Trial, load_family
 from emverify.checker.marks import Marks
-from emverify.checker.proving import Proving
+from emverify.checker.proving import REFUTING, Proving
 from emverify.checker.report import Check, Finding, Report, Status
 from emverify.checker.search.deck import Deck
 from emverify.checker.search.trials import Round, Search
@@ -131,6 +131,8 @@ class Run:
 
     def _suggest_domain(self, search: Search, failures: Mapping[str, list[Trial[Any]]]) -> None:
         regime, trials = next(iter(failures.items()))
+        if search.rounds[regime].kinds.get(trials[0]) == REFUTING:  # no sample has shown it
+            return
         if regime in ("ordinary", "boundary") and (
             domain := domains.right_part(search, trials, regime)
         ):

@@ -95,11 +95,12 @@ class WitnessSearch:
                     yield target
                 beyond.append(target)
         for target in beyond[:6]:
-            first = self._edge(point, target, 0, 1, [leaves])
-            for digits in 17, 12, 2:
-                edge = self._rounded(self._between(point, target, first), digits)
-                if self._all(edge, [*kept, goal]):
-                    yield self._inside(point, target, first, edge, [*kept, goal])
+            crossing = [goal] if self._all(target, [goal]) else [leaves]
+            first = self._edge(point, target, 0, 1, crossing)
+            edge = self._between(point, target, first)
+            for near in edge, self._rounded(edge, 12), self._rounded(edge, 2):
+                if self._all(near, [*kept, goal]):
+                    yield self._inside(point, target, first, near, [*kept, goal])
 
     def _inside(
         self, a: Point, b: Point, first: float, edge: Point, conditions: Sequence[Decision]
@@ -127,6 +128,7 @@ class WitnessSearch:
                 yield self._changed(point, {x: factor})
                 if x in self.variables.others and factor > 1e-20:
                     yield self._changed(point, {x: 1 / factor})
+        for factor in _FACTORS:
             for share in 0.3, 0.3, 0.3, 0.6, 0.6, 1, 1, 1:
                 chosen = (x for x in point if self.random.random() < share)
                 yield self._changed(

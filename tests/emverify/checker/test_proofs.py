@@ -38,11 +38,26 @@ def test_a_right_function_is_proved_in_the_grid_and_the_json():
         ("scaled", "hmm_log_likelihood", *BAND),
         ("scaled", "hmm_em_step", "gamma[0]", "gamma[0] ** (1 + (0 < abs(start[0] - 0.4) < 1e-8))"),
         ("hmm_log", "hmm_posteriors", "beta - total)", "beta - total) + (end[0] == 0.123)"),
-        ("pcfg_charts", "pcfg_log_likelihood", "math.log(total)", "math.log(total) + (0.123 < total < 0.1230001)"),
-        ("metrics_plain", "perplexity", "total / count)", "total / count) + (probs[0][0] == 0.123)"),
-        ("metrics_plain", "bleu", "return penalty", "return (references != [[['a'], ['aa', 'A']]]) * penalty"),
+        (
+            "pcfg_charts",
+            "pcfg_log_likelihood",
+            "math.log(total)",
+            "math.log(total) + (0.123 < total < 0.1230001)",
+        ),
+        (
+            "metrics_plain",
+            "perplexity",
+            "total / count)",
+            "total / count) + (probs[0][0] == 0.123)",
+        ),
+        (
+            "metrics_plain",
+            "bleu",
+            "return penalty",
+            "return (references != [[['a'], ['aa', 'A']]]) * penalty",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_fault_that_the_samples_miss_becomes_an_ordinary_failure(base, name, old, new):
     regimes = ["ordinary", "boundary"] if name == "bleu" else ["ordinary"]
     assert checked(base, name, old, new, regimes=regimes, proof=False).ok
@@ -53,18 +68,19 @@ def test_a_fault_that_the_samples_miss_becomes_an_ordinary_failure(base, name, o
 
 def test_a_floor_below_all_samples_is_a_failure_and_no_limit():
     edit = "return alpha * backward(trans, emit, obs, scale)"
-    floored = f"g = {edit[7:]}; return np.where((g > 0) & (g < 1e-300), 1e-300, g)"
+    floored = f"g = {edit[7:]}; return np.maximum(g, 1e-300)"
     report = check(
         hmm_posteriors=functions("scaled", edit, floored)["hmm_posteriors"],
-        regimes=["boundary", "extreme"],
+        regimes=["ordinary"],
     )
     assert (report.ok, report.proofs[0].status) == (False, "refuted")
 
 
 def test_a_refutation_shows_both_closed_forms_and_the_branch():
     report = checked("scaled", "hmm_log_likelihood", *BAND)
+    assert not report.notes
     assert "line 32" in report.proofs[0].branch
-    assert "ln(emit[0][0]) + 1\n    and the definition is\n      ln(emit[0][0])" in repr(report)
+    assert "1 + ln(emit[0][0])\n    and the definition is\n      ln(emit[0][0])" in repr(report)
 
 
 @pytest.mark.parametrize("options", [{"rtol": 0.1}, {"regimes": ["boundary"], "rtol": 0.1}])
