@@ -117,7 +117,8 @@ def _replayed(search: Search, found: "RefutingInput", marked: bool) -> FunctionP
         reason = f"it may differ from the definition{_at(found.place)}, but within what is allowed"
         return FunctionProof(name, "unknown", reason=reason)
     harder = REGIMES[REGIMES.index(trial.expected.regime) :]
-    regime = next((regime for regime in harder if regime in search.rounds), None)
+    chosen = [regime for regime in harder if regime in search.rounds]
+    regime = "boundary" if "boundary" in chosen else next(iter(chosen), None)
     if regime is None:
         reason = f"it is wrong on an input of the regime {harder[0]}, which was left out"
         return FunctionProof(name, "unknown", reason=reason)
