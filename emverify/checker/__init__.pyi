@@ -4,3 +4,4 @@ from .conventions import Conventions as Conventions
 from .report import Check as Check
 from .report import Counterexample as Counterexample
 from .report import Report as Report
+from .subjects.program import remote as remote

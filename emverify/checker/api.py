@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from emverify.checker.report import Report
 from emverify.checker.run import Run
 from emverify.checker.search.deck import Deck
 from emverify.checker.signatures import REGIMES, SIGNATURES
+from emverify.checker.subjects import program
 from emverify.checker.subjects.process import File, MissingModuleError
 from emverify.checker.subjects.subject import Functions, Subject
 
@@ -27,10 +28,12 @@ Source = str | os.PathLike[str] | ModuleType | None
 
 
 def check(source: Source = None, /, **options: Any) -> Report:
-    """Check functions given by name, or those of a file, a module or a `library`.
+    """Check functions given by name, or those of a file, a module, a `command` or a `library`.
 
         check(hmm_em_step=my_step, prior=0.1)
         check("baum_welch.py", regimes=["ordinary", "boundary"])
+        check("em.R")
+        check(command="./baum_welch")
         check(library="hmmlearn")
         check(model=my_model, corpus=observations, em_step=my_step)
 
@@ -96,6 +99,7 @@ def _prepared(
     source: Source,
     *,
     library: str | None = None,
+    command: str | Sequence[str] | None = None,
     regimes: Iterable[str] | str = REGIMES,
     seed: int = 0,
     thorough: bool = False,
@@ -125,7 +129,9 @@ def _prepared(
             raise ValueError(f"{name} must be a function, not {type(function).__name__}")
     own = {name: x for name, x in {"MODEL": model, "CORPUS": corpus}.items() if x is not None}
     chosen = _regimes(regimes)
-    with contextlib.closing(_subject(source, library, functions | own, timeout)) as subject:
+    with contextlib.closing(
+        _subject(source, library, command, functions | own, timeout)
+    ) as subject:
         declared = subject.contents.declared
         yield Run(
             subject=subject,
@@ -148,12 +154,20 @@ def _regimes(regimes: Iterable[str] | str) -> tuple[str, ...]:
     return tuple(regime for regime in REGIMES if regime in chosen)
 
 
-def _subject(source: Source, library: str | None, named: dict[str, Any], timeout: float) -> Subject:
-    if (source is not None) + (library is not None) + bool(named) != 1:
+def _subject(
+    source: Source,
+    library: str | None,
+    command: str | Sequence[str] | None,
+    named: dict[str, Any],
+    timeout: float,
+) -> Subject:
+    if sum(given is not None for given in (source, library, command)) + bool(named) != 1:
         raise ValueError(
-            "give one thing to check: a file, a library, or functions by name,"
+            "give one thing to check: a file, a library, a command, or functions by name,"
             " as in check(hmm_em_step=my_step)"
         )
+    if command is not None:
+        return program.from_command(command, timeout)
     if library is not None:
         return _library(library, timeout)
     if source is None or isinstance(source, ModuleType):
@@ -162,12 +176,19 @@ def _subject(source: Source, library: str | None, named: dict[str, Any], timeout
         raise ValueError("give a function by its role, as in check(hmm_em_step=my_step)")
     if not Path(source).is_file():
         raise FileNotFoundError(f"there is no file {source}")
-    return File(Path(source), timeout, str(source))
+    return _file(Path(source), timeout, str(source))
 
 
-def _library(name: str, timeout: float) -> File:
+def _file(path: Path, timeout: float, title: str) -> Subject:
+    language = program.DRIVEN.get(path.suffix.lower())
+    if language is None:
+        return File(path, timeout, title)
+    return program.Program(language(path), timeout, title)
+
+
+def _library(name: str, timeout: float) -> Subject:
     require("the library", name, libraries.NAMES)
     try:
-        return File(libraries.path(name), timeout, libraries.title(name))
+        return _file(libraries.path(name), timeout, libraries.title(name))
     except MissingModuleError as error:
         raise ValueError(f"{error}. Install it with: {libraries.install_command(name)}") from None

@@ -8,6 +8,7 @@ from typing import Any, Generic
 from emverify.checker.conventions import Conventions
 from emverify.checker.domain import Domain, Facts
 from emverify.checker.judge import MALFORMED, Expected, Verdict
+from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import MalformedError
 from emverify.checker.precision import Floats
 from emverify.checker.search.dice import Dice, Kinds
@@ -104,6 +105,7 @@ class Function(Generic[C]):
     domain: Domain = field(default_factory=Domain)
     options: tuple[str, ...] = ()
     rtol: float = 0.0
+    language: Language = PYTHON
 
     @property
     def verb(self) -> Verb:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from emverify.checker import notation
+from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import Layout
 from emverify.checker.precision import Floats, Indices, Mask
 
@@ -75,10 +76,12 @@ class Expected(Protocol):
     def relaxed(self, share: float) -> "Expected":
         """Also allowing errors up to this share of each table's largest entry."""
 
-    def difference(self, got: Floats, verdict: Verdict, exact: Sequence[str]) -> str:
+    def difference(
+        self, got: Floats, verdict: Verdict, exact: Sequence[str], language: Language = PYTHON
+    ) -> str:
         """The first wrong entry, in words."""
 
-    def assertions(self, verdict: Verdict) -> list[str]:
+    def assertions(self, verdict: Verdict, language: Language) -> list[str]:
         """Expressions that hold of a right answer, and not of the one with this verdict."""
 
 
@@ -189,9 +192,12 @@ class Numbers:
     def relaxed(self, share: float) -> Self:
         return replace(self, aside=share * self._largest)
 
-    def difference(self, got: Floats, verdict: Verdict, exact: Sequence[str]) -> str:
+    def difference(
+        self, got: Floats, verdict: Verdict, exact: Sequence[str], language: Language = PYTHON
+    ) -> str:
         at = int(next(iter(verdict.flaws.values()))[0])
-        name, value, gap = self.layout.entry(at), float(self.values[at]), got[at] - self.values[at]
+        name = language.entry(self.layout, at)
+        value, gap = float(self.values[at]), got[at] - self.values[at]
         if self._open[at]:
             row = got[self._row(at)].tolist()[:8]
             return f"the row of {name} has no counts, so any distribution will do, but not {row}"
@@ -207,25 +213,25 @@ class Numbers:
             )
         return text
 
-    def assertions(self, verdict: Verdict) -> list[str]:
+    def assertions(self, verdict: Verdict, language: Language) -> list[str]:
         wrong = next(iter(verdict.flaws.values()))
         chosen = (wrong if len(wrong) else np.flatnonzero(~self._open))[:4].tolist()
-        entries = [self._assertion(at, verdict) for at in chosen if not self._open[at]]
+        entries = [self._assertion(at, verdict, language) for at in chosen if not self._open[at]]
         if not chosen or self.rows is None or not 0 < len(self._row(chosen[0])) <= 12:
             return entries
-        row = f"[{', '.join(map(self.layout.entry, self._row(chosen[0])))}]"
+        row = [language.entry(self.layout, at) for at in self._row(chosen[0])]
         slack = f"{max(verdict.tolerance, np.max(self.tolerance.relative)):.2g}"
-        proper = [f"sum({row}) == pytest.approx(1, abs={slack})", f"min({row}) >= -{slack}"]
+        proper = language.distribution(row, slack)
         if verdict.symptom == OPEN_ROW:
             return proper
         return entries if verdict.excess > 1 else [*entries, *proper]
 
-    def _assertion(self, at: int, verdict: Verdict) -> str:
-        value, entry = float(self.values[at]), f"float({self.layout.entry(at)})"
+    def _assertion(self, at: int, verdict: Verdict, language: Language) -> str:
+        value, entry = float(self.values[at]), language.entry(self.layout, at)
         if np.isinf(value):
-            return f"{entry} == {'-np.inf' if value < 0 else 'np.inf'}"
-        tolerance = f"rel=0, abs={self._allowed(at, verdict):.2g}"
-        return f"{entry} == pytest.approx({notation.number(value, ulps=4)}, {tolerance})"
+            return language.infinite(entry, "-" if value < 0 else "")
+        slack = f"{self._allowed(at, verdict):.2g}"
+        return language.near(entry, notation.number(value, ulps=4), slack)
 
     def _allowed(self, at: int, verdict: Verdict) -> float:
         relative, absolute = (np.broadcast_to(x, self.values.shape)[at] for x in self.tolerance)

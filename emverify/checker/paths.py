@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from emverify.checker.judge import CAP, MALFORMED, WRONG, Verdict
+from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import Arrays
 from emverify.checker.precision import Floats, Indices
 
@@ -80,20 +81,23 @@ class BestPath:
     def relaxed(self, share: float) -> Self:
         return replace(self, tolerance=self.tolerance + share * max(abs(self.score(self.path)), 1))
 
-    def difference(self, got: Floats, verdict: Verdict, exact: Sequence[str]) -> str:
+    def difference(
+        self, got: Floats, verdict: Verdict, exact: Sequence[str], language: Language = PYTHON
+    ) -> str:
         at, n = int(verdict.entries[0]), len(self.path)
         if at == n:
             return f"log_probability is {float(got[n])!r}, not {float(self.values[n])!r}"
+        state, right = got[at] + language.origin, self.path[at] + language.origin
         return (
-            f"path[{at}] is {got[at]:g}, not {self.path[at]}: the path has log-probability"
-            f" {self.score(got[:n].astype(np.intp))!r}, and the best has {self.score(self.path)!r}"
+            f"{language.entry(self.layout, at)} is {state:g}, not {right}: the path has"
+            f" log-probability {self.score(got[:n].astype(np.intp))!r},"
+            f" and the best has {self.score(self.path)!r}"
         )
 
-    def assertions(self, verdict: Verdict) -> list[str]:
+    def assertions(self, verdict: Verdict, language: Language) -> list[str]:
         best = self.score(self.path)
-        states = "(q := np.array(list(path), int)).min() >= 0"
-        found = [f"{states} and {self.formula} >= {best - self.tolerance!r}"]
+        found = [language.best_path(self.formula, best - self.tolerance, self.path.tolist())]
         if self.scored:
-            close = f"{best / self.unit!r}, rel=0, abs={self.tolerance / self.unit:.2g}"
-            found.append(f"float(log_probability) == pytest.approx({close})")
+            slack = f"{self.tolerance / self.unit:.2g}"
+            found.append(language.near("log_probability", repr(best / self.unit), slack))
         return found

@@ -135,7 +135,7 @@ class Report:
 
     @property
     def tests(self) -> str:
-        """A pytest file with a test for each cause of failure."""
+        """A test for each cause of failure: a pytest file, or a script in R or Octave."""
         failed = [check for check in self.checks if check.status == "failed"]
         findings = dict.fromkeys(finding for check in failed for finding in check.findings)
         parts = [finding.counterexample.test.split("\n\n\n") for finding in findings]

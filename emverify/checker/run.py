@@ -56,7 +56,10 @@ class Run:
             family = load_family(signature.family)
             foreign = [part for part in self.conventions.parts() if part not in family.parts]
             conventions = self.conventions.without(foreign)
-        return Function(name, signature, family, conventions, self.domain, options, self.rtol)
+        language = self.subject.language
+        return Function(
+            name, signature, family, conventions, self.domain, options, self.rtol, language
+        )
 
     @cached_property
     def _own_family(self) -> Family[Any]:
@@ -136,11 +139,10 @@ class Run:
         if regime in ("ordinary", "boundary") and (
             domain := domains.right_part(search, trials, regime)
         ):
+            line = self.subject.language.declaration("DOMAIN", domain.declared())
             self.notes.append(
                 f"{search.function.name} is right on a part of the {regime} input. If it is meant"
-                f" for that part alone, declare it: DOMAIN = {domain.declared()!r}".replace(
-                    "'", '"'
-                )
+                f" for that part alone, declare it: {line}"
             )
 
     def _check(

@@ -19,8 +19,11 @@ def _flag(name: str, help: str) -> Any:
 
 
 def check(
-    file: Annotated[Path | None, typer.Argument(help="It is run with your rights.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="Python, R or Octave. It is run with your rights.")
+    ] = None,
     library: Annotated[str | None, _option(", ".join(libraries.NAMES), "NAME")] = None,
+    command: Annotated[str | None, _option("A program that speaks JSON lines.", "PROGRAM")] = None,
     regime: Annotated[
         list[str] | None, _option("Only these of ordinary, boundary, large, extreme.", "NAME,…")
     ] = None,
@@ -39,7 +42,7 @@ def check(
     skip: Annotated[
         list[str] | None, _option("A check to leave out.", "FUNCTION[:REGIME]=REASON")
     ] = None,
-    tests: Annotated[Path | None, _option("Write pytest tests to this new file.", "FILE")] = None,
+    tests: Annotated[Path | None, _option("Write tests to this new file.", "FILE")] = None,
     dtype: Annotated[str | None, _option("float64 or float32.")] = None,
     log_base: Annotated[float | None, _option("The base of log-likelihoods.")] = None,
     prior: Prior = None,
@@ -62,8 +65,11 @@ def check(
     from emverify import checker
     from emverify.checker.domain import read_option
 
-    if (file is None) == (library is None):
-        raise ValueError("give either a FILE or --library NAME; `emverify init` writes a file")
+    if [file, library, command].count(None) != 2:
+        raise ValueError(
+            "give either a FILE or --library NAME or --command PROGRAM;"
+            " `emverify init` writes a file"
+        )
     if tests and tests.exists():
         raise FileExistsError(f"{tests} already exists; give --tests a new file")
     given = {
@@ -84,6 +90,7 @@ def check(
     report = checker.check(
         file,
         library=library,
+        command=command,
         seed=seed,
         thorough=thorough,
         strict=strict,

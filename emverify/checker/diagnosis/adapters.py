@@ -26,6 +26,7 @@ RESULTS: dict[str, Callable[[Any], Any]] = {
     "`{}` is returned as logarithms, not probabilities": np.exp,
     "`{}` is returned as logarithms, and transposed": lambda x: np.exp(x).T,
     "the states of `{}` are numbered from 1": lambda x: np.subtract(x, 1),
+    "the states of `{}` are numbered from 0": lambda x: np.add(x, 1),
     **SCORES,
 }
 
@@ -41,7 +42,7 @@ def mismatch(search: Search, trials: Sequence[Trial[Any]]) -> str | None:
     """What the adapter gets wrong, if mending that makes the code right on ordinary input."""
     function = search.function
     varied = sorted(trials, key=lambda trial: -_different_sizes(function, trial))[:PROOFS]
-    singles = list(_adaptations(function.arguments(varied[0].case)))
+    singles = list(_adaptations(function.arguments(varied[0].case), function.language.origin))
     runs: list[str] = []
     for adaptations in itertools.islice(_combinations(singles), MOST_CALLS):
         if (first := _call(search, varied[0], adaptations)).trouble in ("hang", "crash"):
@@ -72,7 +73,7 @@ def _combinations(singles: list[Adaptation]) -> Iterator[tuple[Adaptation, ...]]
     return (c for count in (0, 1, 2, 3) for c in itertools.combinations(singles, count))
 
 
-def _adaptations(arguments: Arguments) -> Iterator[Adaptation]:
+def _adaptations(arguments: Arguments, origin: int) -> Iterator[Adaptation]:
     def of(kind: str, least: int = 1) -> list[str]:
         arrays = {n: x[0] if isinstance(x, list) and x else x for n, x in arguments.items()}
         return [
@@ -88,9 +89,8 @@ def _adaptations(arguments: Arguments) -> Iterator[Adaptation]:
             "the probabilities are taken as logarithms", partial(_changed, logged, np.log)
         )
     if words := [name for name in of("i") if name != "lengths"]:
-        yield Adaptation(
-            "words are taken as numbered from 1", partial(_changed, words, lambda x: x + 1)
-        )
+        shifted = partial(_changed, words, lambda x: x - 1 if origin else x + 1)
+        yield Adaptation(f"words are taken as numbered from {1 - origin}", shifted)
     for one, other in itertools.combinations(arguments, 2):
         yield Adaptation(f"`{one}` and `{other}` are taken swapped", partial(_swapped, one, other))
     names = list(arguments)
@@ -145,7 +145,8 @@ def _reading(
     if not isinstance(layout, Arrays):
         return None
     places = [None, *range(len(outcome.value) if isinstance(outcome.value, list) else 0)][:9]
-    ways = list(itertools.product(RESULTS, places))
+    readings = [r for r in RESULTS if not r.endswith(f"from {function.language.origin}")]
+    ways = list(itertools.product(readings, places))
     found = {
         name: next((w for w in ways if _gives(trial, name, outcome.value, *w)), None)
         for name in layout.tables

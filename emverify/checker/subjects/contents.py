@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from emverify.checker.signatures import SIGNATURES
@@ -45,16 +45,27 @@ def survey(namespace: Mapping[str, Any]) -> Contents:
     known = [name for name in SIGNATURES if has_model or name not in OWN]
     found = {name: namespace[name] for name in known if callable(namespace.get(name))}
     others = [name for name, value in namespace.items() if _is_own(value) and name not in found]
-    if not found:
-        raise ValueError(f"there is no function to check.{suggestion(others, known)}")
     functions = {name: _options(name, function) for name, function in found.items()}
-    declared = {name: _declaration(name, namespace.get(name, {})) for name in DECLARATIONS}
-    notes = near_misses(others, known, found)
+    contents, notes = listed(functions, others, known, namespace), list[str]()
+    own = _own_model(namespace, notes) if found.keys() & OWN else None
+    return replace(contents, notes=(*contents.notes, *notes), own=own)
+
+
+def listed(
+    functions: dict[str, tuple[str, ...]],
+    others: Collection[str],
+    known: Collection[str],
+    declarations: Mapping[str, Any],
+) -> Contents:
+    """What code in any language offers: those of its functions that are `known`, and `others`."""
+    if not functions:
+        raise ValueError(f"there is no function to check.{suggestion(others, known)}")
+    declared = {name: _declaration(name, declarations.get(name, {})) for name in DECLARATIONS}
+    notes = near_misses(others, known, functions)
     for option in dict.fromkeys(option for options in functions.values() for option in options):
         takers = ", ".join(name for name, options in functions.items() if option in options)
         notes.append(f"only models with `{option}` were given to {takers}.")
-    own = _own_model(namespace, notes) if found.keys() & OWN else None
-    return Contents(functions, declared, tuple(notes), own)
+    return Contents(functions, declared, tuple(notes))
 
 
 def suggestion(names: Collection[str], known: Collection[str]) -> str:

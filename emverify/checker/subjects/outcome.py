@@ -18,7 +18,7 @@ class Outcome:
     """The value that a call returned, or the trouble that it ran into."""
 
     value: Any = None
-    trouble: Literal["exception", "exit", "crash", "hang", "declined"] | None = None
+    trouble: Literal["exception", "exit", "crash", "hang", "declined", "unavailable"] | None = None
     message: str = ""
     site: str = ""  # the exception's type and line, which tell one cause from another
     refusal: bool = False  # a ValueError, which is a right answer to impossible data

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
+from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.subjects.contents import Contents, survey
 from emverify.checker.subjects.outcome import Outcome, attempt, timed_out
 
@@ -25,11 +26,17 @@ class Subject(Protocol):
     title: str
     contents: Contents
 
+    @property
+    def language(self) -> Language: ...
+
     def call(self, function: Contract, arguments: dict[str, Any], *, patient: bool) -> Outcome:
         """Call a function. A `patient` call is on a tiny input, where only a hang takes long."""
 
     def run(self, task: Callable[..., Outcome], name: str, *arguments: Any) -> Outcome:
-        """`task(the Python function of that name, *arguments)`, where that function lives."""
+        """`task(the Python function of that name, *arguments)`, where that function lives.
+
+        For code in another language the outcome is "unavailable".
+        """
 
     def forget(self) -> bool:
         """Clear whatever the code keeps between calls, and say whether that was possible."""
@@ -42,6 +49,8 @@ class Subject(Protocol):
 
 class Functions:
     """Functions that are called right here, where a debugger can follow them."""
+
+    language = PYTHON
 
     def __init__(self, namespace: Mapping[str, Any], timeout: float) -> None:
         self.namespace, self.contents, self.timeout = namespace, survey(namespace), timeout
