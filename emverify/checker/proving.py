@@ -93,7 +93,7 @@ class Proving:
                 "lowercase": given.bleu_lowercase,
             },
             domain=function.domain.declared(),
-            own=own and WrittenOutModel(own.q, own.parts, own.observations, own.grammars),
+            own=WrittenOutModel(own.q, own.parts, own.observations, own.grammars) if own else None,
             thorough=self.thorough,
         )
 

@@ -79,7 +79,8 @@ def wide_hmm(code: Uncompiled) -> dict[str, Function]:
     """`wide.Passes`."""
     wide, lattices = code["hmm.wide"], code["hmm.lattice"]
 
-    def passes(start: Floats, trans: Floats, emit: Floats, obs: Any, end: Floats) -> Any:
+    def passes(*given: Any, end: Floats) -> Any:
+        start, trans, emit, obs = given
         lattice = _corpus([obs])
         lattice.n, lattice.moves = len(start), lattices.moves_of(start, trans, end)
         lattice.wide_emit, lattice.span = lambda _: (emit.T, obs), lambda _: slice(None)
@@ -88,12 +89,12 @@ def wide_hmm(code: Uncompiled) -> dict[str, Function]:
     def em_step(start: Floats, trans: Floats, emit: Floats, sequences: Any, end: Floats) -> Any:
         moves, emitted = np.zeros((len(start) + 1,) * 2), np.zeros_like(emit.T)
         for obs in sequences:
-            passes(start, trans, emit, obs, end).count(1.0, moves, emitted)
+            passes(start, trans, emit, obs, end=end).count(1.0, moves, emitted)
         return _new_tables(moves, emitted, (start, trans, emit, end))
 
     return {
-        "hmm_log_likelihood": lambda *given, end: passes(*given, end).log_likelihood,
-        "hmm_posteriors": lambda *given, end: passes(*given, end).posteriors(),
+        "hmm_log_likelihood": lambda *given, end: passes(*given, end=end).log_likelihood,
+        "hmm_posteriors": lambda *given, end: passes(*given, end=end).posteriors(),
         "hmm_em_step": em_step,
     }
 
@@ -122,7 +123,7 @@ def grammars(code: Uncompiled, *, dense: bool) -> dict[str, Function]:
     def run(events: Any, rules: Any, start: str, sentences: Any, counting: bool) -> Any:
         known = events.prepared(graph_of)
         q = SimpleNamespace(events=events, floats=np.array(list(rules.values())))
-        model = SimpleNamespace(q=q, start=start, prepared=lambda prepare: prepare(model))
+        model: Any = SimpleNamespace(q=q, start=start, prepared=lambda prepare: prepare(model))
         ordered = sorted(sentences, key=len, reverse=True)
         corpus = _corpus([[known.words[word] for word in x] for x in ordered])
         c, spans = np.ones(len(ordered)), np.column_stack([corpus.offsets[:-1], corpus.offsets[1:]])

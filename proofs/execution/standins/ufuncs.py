@@ -57,7 +57,7 @@ def _times_log(x: Symbolic, y: Symbolic) -> Symbolic:
         return x if x == 0 and not is_nan(y) else x * log(y)
 
 
-def _of_two(rule: Callable[..., Symbolic], **identity: Any) -> Any:
+def _of_two(rule: Callable[..., Any], **identity: Any) -> Any:
     return np.frompyfunc(rule, 2, 1, **identity)
 
 
