@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from emverify.proofs.execution.refuting import RefutingInput
 
 # In counted units of about a microsecond.
-WORK, THOROUGH_WORK = 1_500_000, 5_000_000  # for all functions together, and for each
+WORK, THOROUGH_WORK = 1_200_000, 5_000_000  # for all functions together, and for each
 MOST, LEAST = 1_000_000, 150_000  # for one function
 REFUTING = "the input that refutes it"
 
@@ -56,6 +56,8 @@ class Proving:
         name = search.function.name
         if search.hung or not search.history:
             return FunctionProof(name, "unknown", reason="it gave no answer to the samples")
+        if search.function.signature.family not in ("hmm", "pcfg", "own", "bleu", "perplexity"):
+            return FunctionProof(name, "unknown", reason="functions of this kind are only sampled")
         outcome = search.subject.run(on_symbols, name, name, self._declared(search), work)
         if outcome.trouble:
             return FunctionProof(name, "unknown", reason=f"on symbols {outcome.message}")

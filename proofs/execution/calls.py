@@ -16,6 +16,7 @@ from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.surroundings import Surroundings
 
+KEYWORDS = "end", "covariance_type"  # the other arguments go by position
 # These are how a gap in the stand-ins shows. The code must not be left to catch one.
 _GAPS = TypeError, AttributeError, NotImplementedError, RecursionError, MemoryError
 
@@ -65,8 +66,8 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
                 execution.doubt = execution.doubt or Undecided(reason, made.place)
         return follow
 
-    positional = [value for name, value in arguments.items() if name != "end"]
-    named = {name: value for name, value in arguments.items() if name == "end"}
+    positional = [value for name, value in arguments.items() if name not in KEYWORDS]
+    named = {name: value for name, value in arguments.items() if name in KEYWORDS}
     tracer, here = sys.gettrace(), inspect.currentframe()
     assert here is not None
     here.f_trace_opcodes = True  # since Python 3.12 some frame must ask before tracing starts

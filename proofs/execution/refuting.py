@@ -12,7 +12,7 @@ from emverify.proofs.execution import witnesses
 from emverify.proofs.execution.algebra import nodes
 from emverify.proofs.execution.algebra.nodes import POSITIVE, Node, NodeValues
 from emverify.proofs.execution.algebra.paths import Decision, Route
-from emverify.proofs.execution.calls import Call, call, mapped
+from emverify.proofs.execution.calls import KEYWORDS, Call, call, mapped
 from emverify.proofs.execution.context import SourceLine, TooMuchWork, current
 from emverify.proofs.execution.formulas import formula
 from emverify.proofs.execution.standins.arrays import SymbolicArray
@@ -160,7 +160,9 @@ def _described(task: ProofTask, gap: Gap, values: NodeValues) -> RefutingInput:
 
 def _data(task: ProofTask) -> str:
     """The last argument that is not a parameter."""
-    name, value = [item for item in task.arguments.items() if item[0] not in ("end", "steps")][-1]
+    name, value = [item for item in task.arguments.items() if item[0] not in (*KEYWORDS, "steps")][
+        -1
+    ]
 
     def written(x: Any) -> str:
         if isinstance(x, np.ndarray | list):

@@ -33,6 +33,7 @@ class Declared:
     float32: bool = False
     grammars: str = "cnf"
     covariance: str = "full"
+    covariance_types: Sequence[str] = ()  # the forms, if it takes `covariance_type`
     reg_covar: float = 0
     min_covar: float = 0
     bleu_scale: float = 1

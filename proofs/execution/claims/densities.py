@@ -73,7 +73,10 @@ class FreeDensities:
         data = [SymbolicArray(x) if x.dtype == object else x for x in corpus]
         name = "X" if self.is_mixture else "sequences" if step else "obs"
         tables = {name: SymbolicArray(array) for name, array in self.arrays.items()}
-        return tables | {name: data if name == "sequences" else data[0]}
+        named = (
+            {"covariance_type": self.declared.covariance} if self.declared.covariance_types else {}
+        )
+        return tables | {name: data if name == "sequences" else data[0]} | named
 
     def chains(self, x: Any) -> list[hmm.Weights]:
         """A mixture is an HMM on each point by itself. `emit` has the density of each point."""

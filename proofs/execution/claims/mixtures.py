@@ -1,6 +1,7 @@
 """The shapes at which mixtures, and HMMs with distributions, are proved."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -120,6 +121,22 @@ def _tasks(
 
 
 def stages(family: str, claim: Claim, declared: Declared) -> Iterator[ProofStage]:
+    """Each shape, in each declared form of covariance."""
+    if not declared.covariance_types:
+        return _stages(family, claim, declared)
+
+    def of_form(form: str) -> Iterator[ProofStage]:
+        own = _stages(family, claim, replace(declared, covariance=form))
+        return (stage._replace(model=f"{stage.model}, {form}") for stage in own)
+
+    return (
+        stage
+        for each in zip(*map(of_form, declared.covariance_types), strict=True)
+        for stage in each
+    )
+
+
+def _stages(family: str, claim: Claim, declared: Declared) -> Iterator[ProofStage]:
     chain, gaussian = "trans" in PARTS[family], "means" in PARTS[family]
     unit, several = "state" if chain else "component", chain and claim is densities.em_step
     shapes = [DensityShape(*s) for s in (_SHAPES + _MORE if declared.thorough else _SHAPES)]

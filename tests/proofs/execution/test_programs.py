@@ -119,6 +119,19 @@ def test_a_declaration_changes_what_is_right(program, name, edit, declared):
     assert proof_of(program, name, *edit, work=500_000, **declared).status == "proved"
 
 
+@pytest.mark.parametrize("family", ["gaussian_hmm", "gmm_hmm"])
+def test_hmms_with_gaussians_in_each_form_of_covariance(family):
+    forms = {"covariance_types": ["full", "diag", "spherical", "tied"]}
+    for verb in "log_likelihood", "em_step":
+        proof = proof_of("gaussian_forms", f"{family}_{verb}", work=500_000, **forms)
+        assert "2 states in 1 dimension" in proof.scope, proof
+    edit = (
+        "tied = scatter.sum(axis=-3) / n.sum(axis=-1)",
+        "tied = scatter.mean(axis=-3) / n.sum(axis=-1)",
+    )
+    assert proof_of("gaussian_forms", f"{family}_em_step", *edit, **forms).status == "refuted"
+
+
 def test_declared_float32_counts_as_rounding():
     edit = "alpha[t] = weights /", "alpha[t] = weights.astype(np.float32) /"
     assert proof_of("scaled", "hmm_posteriors", *edit).status == "unknown"
