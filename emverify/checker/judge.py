@@ -15,6 +15,7 @@ from emverify.checker.precision import Floats, Indices, Mask
 NUMERIC = "wrong value", "not finite", "finite for impossible data", "undefined"
 WRONG, NOT_FINITE, IMPOSSIBLE, UNDEFINED = NUMERIC
 OPEN_ROW, MALFORMED, DRIFT = "open row", "malformed", "drift"
+WIDEST = 3  # no loss excuses a factor above e³, or a 0 in place of a probability
 CAP = 1e-3  # an answer with a larger relative error is never counted as verified
 
 
@@ -151,7 +152,7 @@ class Numbers:
 
     def _excess(self, got: Floats, gap: Floats, tolerance: Tolerance) -> Floats:
         """Each difference as a multiple of what is allowed. No factor takes a number to 0."""
-        relative = np.minimum(tolerance.relative, 30)
+        relative = np.minimum(tolerance.relative, WIDEST)
         share = abs(np.expm1(np.where(abs(got) < abs(self.values), -relative, relative)))
         return np.where(gap == 0, 0, gap / (share * self._unit + tolerance.absolute + self.aside))
 

@@ -183,7 +183,7 @@ class _Inquiry:
                 ]
                 lens = partial(self._remainder, symptom)
                 seen = [replace(trial, verdict=lens(trial)) for trial in shown]  # type: ignore[arg-type]
-                cause = next((old for old in found if _covers(old, seen)), None)
+                cause = next((old for old in found if _covers(old, regime, seen)), None)
                 if cause is None:
                     new = self._investigated(regime, shown, seen, lens)
                     cause = next((old for old in found if _is_like(old, new)), new)
@@ -242,7 +242,7 @@ def _clearest(trials: Trials, lens: Lens) -> Trial[Any]:
     return next(trial for size, trial in zip(sizes, trials, strict=True) if size >= max(cheap) / 10)
 
 
-def _covers(cause: Cause, failures: Trials) -> bool:
+def _covers(cause: Cause, regime: str, failures: Trials) -> bool:
     """Whether these failures can be put down to the cause without a closer look.
 
     What is wrong on ordinary input, for no known reason, will be wrong on any other too.
@@ -254,7 +254,7 @@ def _covers(cause: Cause, failures: Trials) -> bool:
         return True
     if cause.pattern and old == new:
         return all(map(cause.pattern.applies, failures))
-    return old == new and new not in NUMERIC
+    return old == new and (new not in NUMERIC or regime == "extreme")
 
 
 def _is_like(old: Cause, new: Cause) -> bool:

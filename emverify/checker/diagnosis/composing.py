@@ -71,7 +71,9 @@ class _Table:
     def grown(self, base: Variants) -> Variants:
         """`base`, and then one variant after another for as long as one is borne out."""
         while pending := self.pending(base):
-            witnesses = pending[:1] + pending[1 :: len(pending) // (WITNESSES - 1) + 1]
+            small = [trial for trial in pending if trial.work <= SMALL]
+            witnesses = small[:1] + small[1 :: len(small) // (WITNESSES - 1) + 1]
+            witnesses = witnesses or [min(pending, key=lambda trial: trial.work)]
             tried = (self._borne_out(base, self._matching(base, w), pending) for w in witnesses)
             if not (options := next(filter(None, tried), None)):
                 break
@@ -83,25 +85,33 @@ class _Table:
     def _matching(
         self, base: Variants, witness: Trial[Any], catalogue: Iterable[Variant] | None = None
     ) -> Iterator[Variant]:
-        """The variants that, with `base`, give the witness. On a large one, the first that does."""
-        is_large = witness.work > SMALL
+        """The variants that, with `base`, give the witness. Of those that take long, the first.
+
+        Where small cases pass, only a variant that sets in at some size is worth that time.
+        """
+        has_small = any(trial.work <= SMALL for trial in self.trials)
         for variant in self.evidence.catalogue if catalogue is None else catalogue:
+            if witness.work > SMALL and has_small and not variant.constants:
+                continue
             for one in self.evidence.extensions(witness, base, variant, self.name):
                 slow = not self.evidence.is_quick(witness, (*base, one))
                 if slow and (self.evidence.budget < 0 or not self.allows((*base, one), base)):
                     continue
                 if self._fits(witness, (*base, one)) and self.allows((*base, one), base):
                     yield one
-                    if is_large and slow:
+                    if slow:
                         return
                     break
 
     def _borne_out(
         self, base: Variants, variants: Iterable[Variant], pending: Trials
     ) -> list[Variant]:
-        """One path, or one number with a fitted constant, can agree by chance."""
+        """One path, or one number with a fitted constant, can agree by chance. So can a cut at
+        some size with one large case, unless it gives them all."""
         expected = pending[0].expected
-        if not isinstance(expected, Numbers):
+        if all(trial.work > SMALL for trial in pending):
+            least = len(pending)
+        elif not isinstance(expected, Numbers):
             least = min(3, max(len(pending), 2))
         else:
             least = min(2, max(len(pending), 1 if len(expected.values) > 1 else 2))

@@ -83,10 +83,11 @@ def posteriors(name: str, method: str) -> Verb:
         logs = np.log(np.where(table > 0, table, 1)).ravel()
         if (regime := em.regime(depth - logs.min(initial=0))) is None:
             return None
+        magnitude = depth - logs + 2 * math.sqrt(len(table))
         least = Numbers(
             layout=Arrays.of(**{name: table.shape}),
             values=table.ravel(),
-            tolerance=Tolerance(precision.rounding(depth - logs) * em.roundings(), precision.floor),
+            tolerance=Tolerance(precision.rounding(magnitude) * em.roundings(), precision.floor),
             rows=np.repeat(np.arange(len(table)), math.prod(table.shape[1:])),
             regime=regime,
         )

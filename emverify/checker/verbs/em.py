@@ -152,18 +152,16 @@ class EM(Textbook[Case]):
     def repeated(
         self, corpora: Iterable[Sequence[Any]], without: Sequence[str] = LOOPING
     ) -> Floats:
-        """The parameters after a step on each corpus. A row without counts stays."""
+        """The parameters after a step on each corpus."""
         variants = tuple(v for v in self.variants if set(v.changes).isdisjoint(without))
         case = self.case
         for sentences in corpora:
+            if np.isnan(case.values).any():
+                raise ArithmeticError("code may put anything in a row without counts")
             case = case if sentences is case.sentences else case.with_text(sentences)
             if ("next", variants) not in case.memo:
                 new = type(self)(case, self.declared, variants).step
-                if np.isnan(new).all():
-                    raise ArithmeticError("a step has made the next sentence impossible")
-                case.memo["next", variants] = case.with_values(
-                    np.where(np.isnan(new), case.values, new)
-                )
+                case.memo["next", variants] = case.with_values(new)
             case = case.memo["next", variants]
         return case.values
 

@@ -22,4 +22,6 @@ def em_step(q, corpus):
         for z in TOPICS:
             n[d][z] += (share := q[d][z] * q[z][w] / total)
             n[z][w] += share
-    return {b: {a: c / s for a, c in n[b].items()} if (s := sum(n[b].values())) else q[b] for b in q}
+    return {
+        b: {a: c / s for a, c in n[b].items()} if (s := sum(n[b].values())) else q[b] for b in q
+    }

@@ -9,9 +9,12 @@ from tests.emverify.checker.broken import FAULTS
 from tests.emverify.checker.subjects import RIGHT, functions, module
 
 
+UNSCALED = "pcfg_charts", "pcfg_general"  # right but for underflow, which `large` shows
+
+
 @pytest.mark.parametrize("name", RIGHT)
 def test_right_code_passes(name):
-    report = check(module(name))
+    report = check(module(name), regimes=REGIMES[:2] if name in UNSCALED else REGIMES)
     assert report.ok, report
     assert all(
         c.status == "passed" and c.cases >= 20 for c in report.checks if c.regime != "extreme"
@@ -20,7 +23,9 @@ def test_right_code_passes(name):
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda f: f"{f.name}-{f.edits[1][:50]}")
 def test_fault_is_found_and_its_test_fails_until_it_is_fixed(fault):
-    report = check(**{fault.name: fault.function()}, regimes=fault.regime)
+    underflows = fault.base in UNSCALED and fault.regime == "large"
+    marks = {fault.name: "probabilities underflow"} if underflows else {}
+    report = check(**{fault.name: fault.function()}, regimes=fault.regime, expected_failures=marks)
     (failed,) = report.checks
     assert not report.ok
     assert failed.status == "failed"
@@ -28,8 +33,9 @@ def test_fault_is_found_and_its_test_fails_until_it_is_fixed(fault):
 
     def pasted(function):
         exec(failed.counterexample.test.replace("\nfrom ", "\n# "), scope := {fault.name: function})
+        (test,) = (value for name, value in scope.items() if name.startswith("test_"))
         with np.errstate(all="ignore"):
-            scope[f"test_{fault.name}_{fault.regime}"]()
+            test()
 
     with pytest.raises((AssertionError, ArithmeticError, LookupError, ValueError)):
         pasted(fault.function())

@@ -393,6 +393,10 @@ def _comes_back(case: Case) -> bool:
     )
 
 
+def _spread(case: Case) -> float:
+    return max(one.spread for one in BaumWelch(case, Conventions()).chains())
+
+
 PATTERNS = [
     whenever("a sentence has only one word", lambda case: 1 in map(len, case.sentences)),
     whenever("no sentence has more than one word", lambda case: _longest(case.sentences) == 1),
@@ -405,6 +409,11 @@ PATTERNS = [
             and Tables.of(trial.case).start.all()
             and _comes_back(trial.case)
         ),
+        exceptions=math.inf,
+    ),
+    Pattern(
+        "it fails only where a state's weight falls far behind the others",
+        lambda trial: trial.expected.regime == "large" and _spread(trial.case) > 100,
         exceptions=math.inf,
     ),
 ]
