@@ -71,10 +71,8 @@ def expectation(lattice: Lattice, weights: Floats) -> Expected:
         move_counts, move_scales = _plain(moves)
         emit_counts, emit_scales = _plain(emit)
     else:
-        more_moves, more_emit = (
-            np.full(moves.counts.shape, ZERO),
-            np.full(emit.counts.T.shape, ZERO),
-        )
+        more_moves = np.full(moves.counts.shape, ZERO)
+        more_emit = np.full(emit.counts.T.shape, ZERO)
         shares = widened(weights)
         for k in np.delete(np.arange(len(weights)), which).tolist():
             passes = wide.Passes(lattice, k)

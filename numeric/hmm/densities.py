@@ -1,11 +1,10 @@
 """The lattice of an HMM that emits by densities: its table has a row for each position."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
+from emverify.numeric.distributions.blocks import in_ranges
 from emverify.numeric.em import Floats
 from emverify.numeric.hmm.fast import BLUR, LIFT, LOG_FLOOR, FastChain, Ids, Indices
 from emverify.numeric.hmm.lattice import (
@@ -16,11 +15,9 @@ from emverify.numeric.hmm.lattice import (
     chain_of,
     log_chain_of,
 )
-from emverify.numeric.threads import in_order
 from emverify.numeric.wide import Wide, exponentials
 
-T = TypeVar("T")
-BLOCK = 2**15  # weights that one thread takes at a time, and that stay in its cache
+EXP_COST = 16  # operations that one weight takes
 
 
 class Densities(Lattice):
@@ -50,10 +47,10 @@ class Densities(Lattice):
         emit = np.empty((len(self.ids) + 1, self.n))
         emit[-1] = 0
 
-        def fill(span: slice) -> bool:
-            return _lift(self._logs[:, span] - self.log_factors[span], emit[span].T)
+        def fill(i: int, j: int) -> bool:
+            return _lift(self._logs[:, i:j] - self.log_factors[i:j], emit[i:j].T)
 
-        floored = _in_blocks(fill, len(self.ids), self.n)
+        floored = in_ranges(fill, len(self.ids), EXP_COST * self.n)
         return chain_of(self.moves, emit, BLUR if any(floored) else 0.0)
 
     @cached_property
@@ -68,22 +65,16 @@ class Densities(Lattice):
 
 
 def by_state(table: Floats) -> Floats:
-    """A table with a row for each position, transposed."""
+    """A table with a row for each position, transposed in pieces that stay in the cache."""
     transposed = np.empty(table.shape[::-1])
-    _in_blocks(lambda span: np.copyto(transposed[:, span], table[span].T), *table.shape)
+    in_ranges(lambda i, j: np.copyto(transposed[:, i:j], table[i:j].T), *table.shape)
     return transposed
-
-
-def _in_blocks(work: Callable[[slice], T], positions: int, states: int) -> list[T]:
-    size = BLOCK // states + 1
-    spans = [slice(first, min(first + size, positions)) for first in range(0, positions, size)]
-    return list(in_order(work, spans))
 
 
 def _lift(logs: Floats, out: Floats) -> bool:
     """out = LIFT · exp(logs), which uses `logs` up. Return whether any was raised to the floor."""
     floored = False
-    if logs.min() < LOG_FLOOR:
+    if logs.min(initial=0) < LOG_FLOOR:
         low = (logs < LOG_FLOOR) & (logs > -np.inf)
         floored = bool(low.any())
         np.putmask(logs, low, LOG_FLOOR)

@@ -17,12 +17,12 @@ from emverify.numeric.hmm.lattice import Lattice
 from emverify.numeric.threads import in_order
 
 MAX_SHARDS = 32
-SHARD_WORK = 4_000_000  # multiplications that are worth a thread
+SHARD_WORK = 12_000_000  # multiplications that are worth a thread: about half a millisecond
 TALLY_WORK = 160  # and that are worth one more entry in a table of counts
 BATCH_FLOATS = 2**24  # the most forward weights that a batch holds
 BATCHED = 3000  # words that are worth compiling the kernel for batches
 UNROLLED = 20_000  # and the one for a given number of states
-FEW = 6  # if they are no more than this
+FEW = 8  # if they are no more than this
 
 
 class Goal(Enum):
@@ -57,7 +57,8 @@ def sweep(
     weights = np.ones(count) if weights is None else weights
     sentences = Sentences(lattice.ids, lattice.offsets, weights, np.zeros(count), np.zeros(count))
     by_word = goal is Goal.COUNTS and not lattice.by_position
-    rows, states = len(chain.emit) - 1 if by_word else 0, n if goal is Goal.COUNTS else 0
+    rows = len(chain.emit) if by_word else 0
+    states = n if goal is Goal.COUNTS else 0
     posteriors = np.empty((0 if by_word or goal is Goal.SCORES else len(lattice.ids), n))
     if len(which) < count:
         posteriors.fill(0.0)
@@ -66,7 +67,7 @@ def sweep(
 
     tables = max(len(shards), 1)
     starts, ends = np.zeros((2, tables, states))
-    trans, emit = aligned(tables, states, len(chain.trans)), aligned(tables, rows + by_word, n)
+    trans, emit = aligned(tables, states, len(chain.trans)), aligned(tables, rows, n)
 
     def work(k: int) -> None:
         tally = Tally(starts[k], trans[k], ends[k], emit[k], posteriors, cut)

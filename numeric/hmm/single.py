@@ -2,7 +2,7 @@
 
 `few` is empty, or has an entry for each state. Its length is part of its type, so that in the
 second case the compiler unrolls the loops over the states. That makes a step on a million words
-1.8 times as fast with two states, and 1.5 times with four.
+1.8 times as fast with two states, 1.5 times with four and 1.3 times with eight.
 """
 
 import math

@@ -52,9 +52,11 @@ def search(
         x, path = ids[offsets[k] : offsets[k + 1]], paths[offsets[k] :]
         d = _emitted(_four(start), emit, x[0])
         for t in range(1, len(x)):
-            (d0, i0), (d1, i1), d2, i2, d3, i3 = _choose(d, m0), _choose(d, m1), d[2], 0, d[3], 0
+            (d0, i0), (d1, i1) = _choose(d, m0), _choose(d, m1)
             if emit.shape[1] > 2:
                 (d2, i2), (d3, i3) = _choose(d, m2), _choose(d, m3)
+            else:
+                (d2, i2), (d3, i3) = (d[2], 0), (d[3], 0)
             d = _emitted((d0, d1, d2, d3), emit, x[t])
             path[t] = i0 | i1 << 2 | i2 << 4 | i3 << 6
         state = _choose(d, _four(into[-1]))[1]
@@ -63,5 +65,6 @@ def search(
             block += into[after, state] + emit[x[t], state]
             if t % 256 == 0:
                 log, block = log + block, 0.0
-            path[t], after, state = state, state, path[t] >> 2 * state & 3
+            before = (path[t] >> 2 * state) & 3
+            path[t], after, state = state, state, before
         logs[k] = log + start[after]

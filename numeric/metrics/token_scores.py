@@ -63,7 +63,9 @@ def _exp_for(rows: Nested) -> Exp:
     import torch
 
     def exp(x: Array) -> Floats:
-        return torch.from_numpy(x.astype(np.float64)).exp_().numpy()
+        floats = x.astype(np.float64)
+        torch.from_numpy(floats).exp_()
+        return floats
 
     return Exp(exp, has_threads=torch.get_num_threads() > 1)
 
