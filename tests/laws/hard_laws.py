@@ -8,10 +8,11 @@ from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
+import pytest
 import sympy
 from hypothesis import strategies as st
 
-from emverify import HMM, formal, laws, numeric, strategies
+from emverify import HMM, Model, TreeGrammar, formal, laws, numeric, strategies
 from tests.laws.metric_cases import corpora
 
 
@@ -82,6 +83,42 @@ def floats_solve_the_polynomials(problem):
     return any(pcfg.H(x).trimmed().is_cyclic for x in corpus)
 
 
+_FACTORS = {"half": Fraction(1, 2), "third": Fraction(1, 3), "sixth": Fraction(1, 6), "zero": 0}
+
+
+@st.composite
+def linear_systems(draw):
+    """Rules of rank 0 and 1. Zeros cut the cycle into parts, and a state's weights may pass 1."""
+    n = draw(st.integers(2, 5))
+    states, events = st.integers(0, n - 1), st.sampled_from([(a, "b") for a in _FACTORS])
+    ring = [(s, draw(events), ((s + 1) % n,)) for s in range(n)]
+    others = st.tuples(states, events | st.none(), st.tuples(states) | st.just(()))
+    exit_ = (draw(states), ("half", "b"), ())
+    return TreeGrammar(0, [*ring, exit_, *draw(st.lists(others, min_size=2, max_size=7))])
+
+
+def inside_solves_the_linear_system(grammar):
+    """β = (I − M)⁻¹ c on the states that have a tree, if the leading minors are all positive."""
+    model, n = Model({"b": _FACTORS}, lambda x: grammar), len(grammar.by_state)
+    table = sympy.zeros(n, n + 1)
+    for state, event, children in grammar.rules:
+        table[state, children[0] if children else n] += model.q[event] if event else 1
+    live = [s for s in range(n) if ((sympy.eye(n) + table[:, :n]) ** n * table[:, n])[s]]
+    matrix = sympy.eye(len(live)) - table.extract(live, live)
+    if any(matrix[:k, :k].det() <= 0 for k in range(1, len(live) + 1)):
+        with pytest.raises(ValueError, match=r"diverges in the cycle through \d(, \d)*$"):
+            formal.inside(model, "x")
+        with pytest.raises(ValueError, match="diverges"):
+            numeric.inside(model, "x")
+        return True
+    solved = dict(zip(live, matrix.solve(table.extract(live, [n])), strict=True))
+    expected = dict.fromkeys(range(n), 0) | solved
+    assert dict(formal.inside(model, "x")) == expected
+    floats = {state: float(beta) for state, beta in expected.items()}
+    assert numeric.inside(model, "x") == pytest.approx(floats, rel=1e-12, abs=0)
+    return len(live) > 1
+
+
 def bleu_is_its_formula(case):
     """With effective order, the orders that have n-grams share all the weight, whatever its sum."""
     (hypotheses, references), weights, effective = case
@@ -102,6 +139,7 @@ _SHORT = st.lists(st.sampled_from("ab"), min_size=1, max_size=3)
 HARD_LAWS = {
     "high ranks": (steps(strategies.tree_models()), layers_agree),
     "long cycles": (steps(strategies.unary_cycles(), max_choices=0), both_engines_agree),
+    "linear systems": (linear_systems(), inside_solves_the_linear_system),
     "tightness": (_BRANCHING, tight_unless_it_grows),
     "many unknowns": (strategies.problems(_BRANCHING, max_choices=0), floats_solve_the_polynomials),
     "remote states": (remote_states(), both_engines_agree),

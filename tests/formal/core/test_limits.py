@@ -1,6 +1,7 @@
 import pytest
 
 from emverify import HMM, PCFG, TooLargeError, formal
+from emverify.formal import equations, limits
 from tests.known import OPEN_ENDED
 
 
@@ -34,6 +35,25 @@ def test_the_counts_of_a_large_corpus_are_refused():
     corpus = [[k % 3, k // 3 % 3, k // 9 % 3, k // 27 % 3, k // 81 % 3] * 9 for k in range(243)]
     with pytest.raises(TooLargeError, match="digit"):
         formal.expected_counts(HMM.random(4, 3), corpus)
+
+
+def test_the_limit_on_sums_is_told_the_digits_so_far_and_the_share_done(monkeypatch):
+    told = []
+    monkeypatch.setattr(limits, "check_sums", lambda digits, done: told.append((digits, done)))
+    formal.expected_counts(OPEN_ENDED, [[0, 1, 2, 0, 1], [0, 1], [2], [1]])
+    digits, shares = zip(*told, strict=True)
+    assert shares == (0.25, 0.5, 0.75, 1)
+    assert 0 < digits[0] < digits[1] < digits[2] < digits[3]
+
+
+def test_a_cycle_that_takes_too_many_eliminations_is_refused(monkeypatch):
+    names = "ABCDEF"
+    rights = [*((name,) for name in names), ("a",), ("b",)]
+    clique = PCFG({(left, right): "1/8" for left in names for right in rights})
+    assert formal.likelihood(clique, "a") * 2 == 1
+    monkeypatch.setattr(equations, "MAX_ELIMINATIONS", 20)
+    with pytest.raises(TooLargeError, match="a cycle of 6 states"):
+        formal.likelihood(clique, "a")
 
 
 def test_listing_too_many_trees_is_refused():
