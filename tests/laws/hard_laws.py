@@ -4,6 +4,7 @@ Each takes one case, and returns whether it could have failed on it.
 """
 
 import math
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -42,6 +43,17 @@ def layers_agree(case):
 def both_engines_agree(case):
     model, corpus, options = case
     return all([layers_agree(case), layers_agree((model.generic(), corpus, options))])
+
+
+def the_unit_of_the_weights_does_not_matter(problem):
+    """Even where it takes a row's counts below float64's range."""
+    model, corpus = problem
+    light = Counter()
+    for x, c in zip(corpus, corpus.weights, strict=True):
+        light[x] += c / 2**1000
+    exact = list(map(float, formal.em_step(model, corpus).q.exact))
+    np.testing.assert_allclose(numeric.em_step(model, light).q.floats, exact, rtol=1e-10)
+    return any(corpus)
 
 
 def growth(pcfg):
@@ -145,5 +157,9 @@ HARD_LAWS = {
     "remote states": (remote_states(), both_engines_agree),
     "skewed hmms": (steps(strategies.skewed(strategies.hmms())), both_engines_agree),
     "skewed pcfgs": (steps(strategies.skewed(strategies.pcfgs()), 2), layers_agree),
+    "light corpora": (
+        strategies.problems(strategies.skewed(strategies.hmms() | strategies.pcfgs(general=False))),
+        the_unit_of_the_weights_does_not_matter,
+    ),
     "bleu weights": (st.tuples(corpora(_SHORT), _WEIGHTS, st.booleans()), bleu_is_its_formula),
 }

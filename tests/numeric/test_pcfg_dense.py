@@ -130,3 +130,27 @@ def test_threads_change_no_bit(monkeypatch):
         results.append(numeric.expected_counts(model, corpus).array.tolist())
     assert results[0] == results[1]
     assert len(batches) > 6
+
+
+@pytest.mark.parametrize("shape", [{}, {"phrases": 7, "tags": 0}])
+def test_a_start_symbol_that_is_on_right_sides_too(agree, shape):
+    model = grammar(0, unary=True, **shape)
+    rules = {(left, right): p for (right, left), p in model.q.items() if left != "ROOT"}
+    assert agree(PCFG(rules), sentences(0)).fast
+
+
+@pytest.mark.parametrize("impossible", ["a ?", ""])
+def test_an_unknown_word_or_no_word_has_no_parse(monkeypatch, impossible):
+    monkeypatch.setattr(sums, "_WIDTH", 0)
+    logs = pcfg.log_likelihoods(grammar(0), Corpus(["a b", impossible, "c"]))
+    assert np.isfinite(logs).tolist() == [True, False, True]
+
+
+def test_a_row_can_occur_if_positive_rules_lead_to_it_and_on_to_a_word():
+    rules = {(left, right): p for (right, left), p in grammar(0).q.items() if left != "ROOT"}
+    rules |= {("ROOT", ("L", "R")): 0.5, ("ROOT", ("Z",)): 0.5, ("ROOT", ("X",)): 0}
+    rules |= {(left, ("A0",)): 1 for left in "LRX"} | {("Z", ("z",)): 1}
+    model = PCFG(rules, start="ROOT")
+    words = sums.words_of(model.q.events.prepared(sums.graph_of), Corpus(["a b"]))
+    found = sums.can_occur(model, model.prepared(sums.matrices), words)
+    assert {b for b, can in zip(model.nonterminals, found, strict=True) if not can} == {"X", "Z"}
