@@ -34,6 +34,11 @@ def test_a_state_that_is_often_last_but_hardly_ever_left():
     assert laws.numeric_is_formal(hmm, [[0, 1]])
 
 
+def test_an_empty_sentence_among_others():
+    hmm = HMM({"#": {0: "2/3", "#": "1/3"}, 0: {0: "1/2", "#": "1/2"}}, {0: {"a": 1}})
+    assert laws.numeric_is_formal(hmm, ["a", "", "a a"])
+
+
 def test_a_start_symbol_that_makes_others_empty():
     pcfg = PCFG.from_string("S -> A 'a' [1/2] | [1/2]\nA -> S [1]")
     assert laws.numeric_is_formal(pcfg, ["a a"])
