@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/with-plot
 	$(BIN)/emverify check examples/baum_welch.py
 	$(BIN)/emverify check examples/baum_welch_wrong.py; test $$? -eq 1
+	$(BIN)/emverify check examples/gaussian_mixture.py
+	$(BIN)/emverify check examples/gaussian_mixture_wrong.py; test $$? -eq 1
 
 test: $(VENV)/with-test
 	$(BIN)/pytest -n auto

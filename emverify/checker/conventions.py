@@ -11,6 +11,7 @@ import numpy as np
 
 from emverify.checker.precision import PRECISIONS, Precision
 
+FORMS = "full", "diag", "spherical", "tied"
 CHOICES = {
     "dtype": tuple(PRECISIONS),
     "grammars": ("cnf", "acyclic", "general"),
@@ -29,6 +30,9 @@ class Conventions:
     keep_zeros: bool = False  # an entry that is 0 gets no pseudo-count
     rounded_counts: bool = False  # each count goes through (count + 1) − 1
     fixed: Collection[Any] = ()  # as `em_step` takes it
+    covariance: str | Collection[str] = "full"  # several for code that takes `covariance_type`
+    reg_covar: float = 0.0  # added to each new variance
+    min_covar: float = 0.0  # then a floor under it
     grammars: str = "cnf"
     bleu_scale: float = 1.0
     bleu_smoothing: str | None = None
@@ -42,6 +46,10 @@ class Conventions:
         for count in self.prior.values() if isinstance(self.prior, Mapping) else [self.prior]:
             if isinstance(count, int | float):
                 _require_number("prior", count, 0, inclusive=True)
+        for form in self.forms or [self.covariance]:
+            require("covariance", form, FORMS)
+        _require_number("reg_covar", self.reg_covar, 0, inclusive=True)
+        _require_number("min_covar", self.min_covar, 0, inclusive=True)
         _require_number("log_base", self.log_base, 1)
         _require_number("bleu_scale", self.bleu_scale, 0)
 
@@ -63,6 +71,12 @@ class Conventions:
     @property
     def precision(self) -> Precision:
         return PRECISIONS[self.dtype]
+
+    @property
+    def forms(self) -> list[str]:
+        """Each declared form of covariance."""
+        given = self.covariance
+        return list(given) if isinstance(given, list | tuple) else [given]  # type: ignore[list-item]
 
     def parts(self) -> list[Any]:
         """What `fixed` and `prior` name."""

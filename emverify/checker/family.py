@@ -12,7 +12,7 @@ from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import MalformedError
 from emverify.checker.precision import Floats
 from emverify.checker.search.dice import Dice, Kinds
-from emverify.checker.signatures import Signature
+from emverify.checker.signatures import DISTRIBUTED, Signature
 from emverify.checker.subjects.outcome import Outcome
 from emverify.checker.textbook import C, Textbook, Variant, Variants
 from emverify.formal.numbers.system import NoClosedFormError
@@ -43,6 +43,20 @@ class Pattern:
     message: str
     applies: Callable[[Trial[Any]], object]
     exceptions: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sign:
+    """A fault of arithmetic. Code that has it fails on most of the cases that are `prone` to it.
+
+    `prone` takes the textbook on a case, and `shows` also a failure and its verdict. Code may
+    have the fault on one `variety` of input alone.
+    """
+
+    message: str
+    prone: Callable[[Any], object]
+    shows: Callable[[Any, Trial[Any], Verdict], object]
+    variety: Callable[[Any], str]
 
 
 def whenever(feature: str, test: Callable[[Any], object]) -> Pattern:
@@ -79,9 +93,12 @@ class Family(Generic[C]):
     twin: Callable[[C, Dice], C]  # the same sizes and text, with unremarkable numbers
     variants: Sequence[Variant]
     patterns: Sequence[Pattern] = ()
+    signs: Sequence[Sign] = ()
+    may_refuse: Callable[[C, Conventions], str | None] = lambda *_: None  # why a ValueError is fair
     working: Callable[[Any], str] = lambda _: ""  # from the textbook: how the answer follows
     parts: Sequence[str] = ()  # that `fixed` and `prior` may name
     reach: str = ""  # how far the textbook's range goes, with "{}" for 10^decades
+    units: Mapping[str, str] = field(default_factory=dict)  # what a report calls the sizes
 
 
 def variants_for(verb: str, variants: Iterable[Variant]) -> list[Variant]:
@@ -90,6 +107,10 @@ def variants_for(verb: str, variants: Iterable[Variant]) -> list[Variant]:
 
 def load_family(name: str) -> Family[Any]:
     """One family alone, so that checking an HMM does not wait for sympy."""
+    if name in DISTRIBUTED:
+        from emverify.checker.families import distributions
+
+        return distributions.family(name)
     family: Family[Any] = importlib.import_module(f"emverify.checker.families.{name}").FAMILY
     return family
 

@@ -56,6 +56,8 @@ class Run:
             family = load_family(signature.family)
             foreign = [part for part in self.conventions.parts() if part not in family.parts]
             conventions = self.conventions.without(foreign)
+        if len(conventions.forms) > 1 and "covs" in signature.parameters and not options:
+            raise ValueError(f"for several forms of covariance, {name} must take covariance_type")
         language = self.subject.language
         return Function(
             name, signature, family, conventions, self.domain, options, self.rtol, language
@@ -217,7 +219,8 @@ def _left_out(function: Function[Any], found: Round, status: Status) -> Iterator
     if drifting := [t.case for t in found.trials if t.verdict.drifts and not t.symptom]:
         least = min(max(function.family.facts(case)["length"]) for case in drifting)
         rounding = f"{function.conventions.dtype} rounding leaves too few digits"
-        yield f"some inputs of {least:,} words or more, where {rounding}"
+        unit = function.family.units.get("length", "words")
+        yield f"some inputs of {least:,} {unit} or more, where {rounding}"
 
 
 def _largest(function: Function[Any], cases: list[Any]) -> dict[str, int]:
@@ -225,7 +228,7 @@ def _largest(function: Function[Any], cases: list[Any]) -> dict[str, int]:
     for case in cases:
         for name, sizes in function.family.facts(case).items():
             if isinstance(sizes, list):
-                unit = UNITS.get(name, name)
+                unit = {**UNITS, **function.family.units}.get(name, name)
                 largest[unit] = max(largest.get(unit, 0), *sizes)
     return largest
 

@@ -24,6 +24,24 @@ def _named(
     }
 
 
+DISTRIBUTED = {  # the families of `families.distributions`, with the parts of their models
+    "gaussian_mixture": "weights means covs",
+    "poisson_mixture": "weights rates",
+    "bernoulli_mixture": "weights probs",
+    "gaussian_hmm": "start trans means covs",
+    "poisson_hmm": "start trans rates",
+    "gmm_hmm": "start trans weights means covs",
+}
+
+
+def _distributed(family: str, model: str) -> dict[str, Signature]:
+    one, all_data = ("obs", "sequences") if family.endswith("hmm") else ("X", "X")
+    data = {"log_likelihood": one, "posteriors": one}
+    data |= {"viterbi": one} if family.endswith("hmm") else {}
+    data |= {"em_step": all_data, "train": f"{all_data} steps"}
+    return _named(family, model, ("covariance_type",) if "covs" in model else (), **data)
+
+
 SIGNATURES = {
     **_named(
         "hmm",
@@ -40,9 +58,14 @@ SIGNATURES = {
     **_named(
         "pcfg", "rules start", log_likelihood="words", em_step="sentences", train="sentences steps"
     ),
+    **{
+        name: signature
+        for family, model in DISTRIBUTED.items()
+        for name, signature in _distributed(family, model).items()
+    },
     "bleu": Signature("bleu", "score", ("hypotheses", "references", "max_order")),
     "perplexity": Signature("perplexity", "value", ("probs",)),
     "log_likelihood": Signature("own", "log_likelihood", ("q", "corpus")),
     "em_step": Signature("own", "em_step", ("q", "corpus")),
 }
-PARTS = ("start", "trans", "emit", "rules")  # of all these families' models
+PARTS = ("start", "trans", "emit", "rules", "weights", "means", "covs", "rates", "probs")

@@ -12,6 +12,7 @@ NAMES = (
     "pomegranate-float32",
     "dynamax",
     "torchmetrics",
+    "scikit-learn",
 )
 
 
@@ -32,4 +33,4 @@ def install_command(name: str) -> str:
 
 
 def _distribution(name: str) -> str:
-    return name.partition("-")[0]
+    return name if name == "scikit-learn" else name.partition("-")[0]

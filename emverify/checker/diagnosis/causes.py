@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emverify.checker.diagnosis import adapters, memory, patterns
+from emverify.checker.diagnosis import adapters, memory, patterns, signs
 from emverify.checker.diagnosis.composing import explain
 from emverify.checker.diagnosis.evidence import Evidence, Explanation, messages, tables_of
 from emverify.checker.family import SMALL, Pattern, Trial, variants_for
@@ -174,7 +174,8 @@ class _Inquiry:
     def unexplained(self) -> list[Cause]:
         """A cause for each symptom that remains, unless an earlier cause covers it."""
         found: list[Cause] = []
-        for regime, trials in self.failures.items():
+        for regime, every in self.failures.items():
+            trials = self._unsigned(regime, every, found)
             verdicts = [self.evidence.residual(trial, self.explanation) for trial in trials]
             symptoms = dict.fromkeys(s for verdict in filter(None, verdicts) for s in verdict.flaws)
             for symptom in sorted(symptoms, key=lambda s: (s != MALFORMED, s != WRONG))[:5]:
@@ -190,6 +191,24 @@ class _Inquiry:
                     found += [new] if cause is new else []
                 cause.regimes += [] if regime in cause.regimes else [regime]
         return found
+
+    def _unsigned(self, regime: str, trials: Trials, found: list[Cause]) -> Trials:
+        """Add a cause for each fault of arithmetic, and return the failures that show none.
+
+        Arithmetic is not to blame where the code is wrong on ordinary input for no known reason.
+        """
+        if regime == "ordinary" or any("ordinary" in cause.regimes for cause in found):
+            return trials
+        residual = partial(self.evidence.residual, explanation=self.explanation)
+        for message, shown, lens in signs.shown(self.search, trials, residual):
+            trials = [trial for trial in trials if trial not in shown]
+            if cause := next((old for old in found if signs.is_one(old.diagnosis, message)), None):
+                cause.regimes.append(regime)
+            else:
+                size = max(trial.verdict.size for trial in shown)
+                smallest = self._smallest(_clearest(shown, lens), lens)
+                found.append(Cause(smallest, [regime], message, size))
+        return trials
 
     def _investigated(self, regime: str, shown: Trials, seen: Trials, lens: Lens) -> Cause:
         search, first = self.search, _clearest(shown, lens)

@@ -77,7 +77,8 @@ class Language:
         *earlier, last = test.calls
         lines = [call({name: notation.source(x) for name, x in one.items()}) for one in earlier]
         lines += [f"{name} = {notation.source(value)}" for name, value in last.items()]
-        given = {name: f"{name}.copy()" if test.rereads else name for name in last}
+        copied = [name for name, x in last.items() if test.rereads and not isinstance(x, str)]
+        given = {name: f"{name}.copy()" if name in copied else name for name in last}
         answer = f"{test.layout.target} = {call(given)}"
         if test.may_refuse:
             answer = f"try:\n    {answer}\n{REFUSAL}"

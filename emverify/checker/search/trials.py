@@ -110,6 +110,8 @@ class Search:
         is_tiny = function.family.work(case) <= TINY and max(function.facts(case)["length"]) <= 8
         outcome = self.subject.call(function, function.arguments(case), patient=is_tiny)
         self.hung = is_tiny and outcome.trouble == "hang"
+        if outcome.refusal and (reason := function.family.may_refuse(case, function.conventions)):
+            outcome = replace(outcome, trouble="declined", message=reason)
         return function.judge(case, expected, outcome)
 
     def _failing_twin(self, trial: Trial[Any]) -> Trial[Any] | None:

@@ -62,9 +62,8 @@ def listed(
         raise ValueError(f"there is no function to check.{suggestion(others, known)}")
     declared = {name: _declaration(name, declarations.get(name, {})) for name in DECLARATIONS}
     notes = near_misses(others, known, functions)
-    for option in dict.fromkeys(option for options in functions.values() for option in options):
-        takers = ", ".join(name for name, options in functions.items() if option in options)
-        notes.append(f"only models with `{option}` were given to {takers}.")
+    if takers := ", ".join(name for name, options in functions.items() if "end" in options):
+        notes.append(f"only models with `end` were given to {takers}.")
     return Contents(functions, declared, tuple(notes))
 
 

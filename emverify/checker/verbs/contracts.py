@@ -26,6 +26,7 @@ from emverify.formal.sentences import sentence
 
 SCORE_CAP = 1e-4  # a log-likelihood is verified to four digits at least
 STARVING = 1e-12  # a row's count below which a training run is left to chance
+MANY = "many sentences", "many points"
 LayoutOf = Callable[[Case], Layout]
 
 
@@ -203,7 +204,7 @@ def train(layout_of: LayoutOf) -> Verb:
             regime=regime,
         )
 
-    return Verb(expect=expect, stage="trained", kinds=_runs, patterns=_early_stop)
+    return Verb(expect=expect, stage="trained", kinds=runs, patterns=_early_stop)
 
 
 def _amplification(em: EM) -> float:
@@ -213,7 +214,7 @@ def _amplification(em: EM) -> float:
     return float(np.max(abs(nudged.trained - em.trained)) / 1e-9)
 
 
-def _runs(kinds: Kinds) -> Kinds:
+def runs(kinds: Kinds) -> Kinds:
     """A few steps on every third kind of input, and many steps on ordinary input."""
 
     def running(kind: Kind, steps: tuple[int, int], name: str = "") -> Kind:
@@ -223,7 +224,7 @@ def _runs(kinds: Kinds) -> Kinds:
         return Kind(name or kind.name, make, 2 if name else min(kind.count, 20))
 
     long = (running(kinds["ordinary"][0], (n, n), "many steps") for n in (6, 12, 26, 55, 110))
-    many = (kind for kind in kinds["large"] if kind.name == "many sentences")
+    many = (kind for kind in kinds["large"] if kind.name in MANY)
     return {
         "ordinary": [running(kind, (1, 4)) for kind in kinds["ordinary"]],
         "boundary": [replace(running(kind, (2, 3)), count=1) for kind in kinds["boundary"]],

@@ -1,0 +1,52 @@
+"""Faults of arithmetic, such as cancellation, told by the input on which the code fails."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from emverify.checker.family import Sign, Trial
+from emverify.checker.judge import MALFORMED, Verdict
+from emverify.checker.search.trials import Lens, Search
+
+Trials = Sequence[Trial[Any]]
+Residual = Callable[[Trial[Any]], Verdict | None]  # what known variants leave of a failure
+ONLY = " (only with "
+
+
+def shown(
+    search: Search, failures: Trials, residual: Residual
+) -> Iterator[tuple[str, Trials, Lens]]:
+    """Each sign that is borne out, with the failures that no earlier sign accounts for."""
+    for sign in search.function.family.signs:
+        lens = partial(_effect, sign.message, sign, search, residual)
+        own = [trial for trial in failures if lens(trial)]
+        varieties = dict.fromkeys(sign.variety(trial.case) for trial in own)
+        kept = [variety for variety in varieties if _is_borne_out(sign, variety, search)]
+        if own := [trial for trial in own if sign.variety(trial.case) in kept]:
+            every = list(dict.fromkeys(sign.variety(trial.case) for trial in search.history))
+            listed = ", ".join(variety for variety in every if variety in kept)
+            where = f"{ONLY}{listed})" if len(kept) < len(every) else ""
+            yield sign.message + where, own, lens
+            failures = [trial for trial in failures if trial not in own]
+
+
+def is_one(diagnosis: str | None, other: str) -> bool:
+    """Whether two diagnoses are of one sign, whatever their varieties."""
+    return (diagnosis or "").partition(ONLY)[0] == other.partition(ONLY)[0]
+
+
+def _effect(
+    _: str, sign: Sign, search: Search, residual: Residual, trial: Trial[Any]
+) -> Verdict | None:
+    verdict = residual(trial) if trial.symptom else None
+    if verdict is None or verdict.symptom in (None, MALFORMED, "hang", "crash"):
+        return None
+    textbook = search.function.textbook(trial.case)
+    return verdict if sign.prone(textbook) and sign.shows(textbook, trial, verdict) else None
+
+
+def _is_borne_out(sign: Sign, variety: str, search: Search) -> bool:
+    """The code fails on at least half of the cases that are prone to the fault."""
+    trials = (trial for trial in search.history if sign.variety(trial.case) == variety)
+    prone = [trial for trial in trials if sign.prone(search.function.textbook(trial.case))]
+    return 2 * sum(bool(trial.symptom) for trial in prone) >= len(prone)
