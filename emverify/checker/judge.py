@@ -160,8 +160,11 @@ class Numbers:
         """The entries of the rows that are no distributions, however wide their own tolerance."""
         if self.rows is None:
             return np.zeros(len(got), bool)
-        rows, slack = self.rows + 1, np.max(tolerance.relative, initial=0) + np.max(self.aside)
-        off = ~(abs(np.log(np.bincount(rows, got))) <= slack)
+        rows, slack = (
+            self.rows + 1,
+            np.max(tolerance.relative, initial=0) + np.max(self.aside, initial=0),
+        )
+        off = ~(abs(np.log(np.bincount(rows, got, minlength=1))) <= slack)
         off[rows[got < -slack]] = True
         off[0] = False
         return off[rows]

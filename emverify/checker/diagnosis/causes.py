@@ -72,7 +72,12 @@ class _Inquiry:
 
     def causes(self) -> list[Cause]:
         """Variants are looked for in the trials, and again with the shrunk failures that remain."""
-        if any(trial.got is not None for trials in self.failures.values() for trial in trials):
+        every = [trial for trials in self.failures.values() for trial in trials]
+        function = self.search.function
+        own = () if "ordinary" in self.failures else function.verb.patterns(function.conventions)
+        if any(all(map(pattern.applies, every)) for pattern in own):
+            return self.unexplained()
+        if any(trial.got is not None for trial in every):
             self.trials = self._gathered()
             self.explanation = explain(self.evidence, self.trials)
         left = self.unexplained()

@@ -6,7 +6,7 @@ trial that was accounted for without it. The next is then looked for in what rem
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from emverify.checker.textbook import Variant, Variants
 
 Trials = Sequence[Trial[Any]]
 WITNESSES = 5  # the failures on which each variant is tried
-COMBINATIONS = 5_000  # the predictions that may go into faults that never show apart
+COMBINATIONS = 120_000  # the work for each table that may go into faults that never show apart
 NEAREST = 6  # the pairs, of those that come closest, to which a third variant is added
 
 
@@ -27,14 +27,20 @@ def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None
     answered = [trial for trial in trials if trial.got is not None]
     names = dict.fromkeys(name for trial in answered for name in trial.expected.layout.tables)
     tables, found = [_Table(evidence, answered, name) for name in names], dict(known or {})
-    for table in (*tables, *tables[:-1]):  # what a later table shows may help an earlier one
-        others = dict.fromkeys(variant for variants in found.values() for variant in variants)
-        starts = [found.get(table.name, ()), *found.values(), *((variant,) for variant in others)]
-        found[table.name] = table.best(
-            map(table.grown, filter(table.allows, dict.fromkeys(starts)))
-        )
+
+    def grow(table: _Table) -> None:
+        """From what the other tables show. Of two equal accounts, theirs is taken."""
+        others = [variants for name, variants in found.items() if name != table.name]
+        singles = [(variant,) for variants in others for variant in variants]
+        starts = dict.fromkeys([*others, *singles, found.get(table.name, ())])
+        found[table.name] = table.best(map(table.grown, filter(table.allows, starts)))
+
+    for table in (*tables, *tables[:-1]):
+        grow(table)
     for table in tables if known is None else ():
         found[table.name] = table.combined(found[table.name], list(found.values()))
+    for table in reversed(tables) if known is None else ():
+        grow(table)
     return {table.name: table.needed(found[table.name]) for table in tables}
 
 
@@ -43,6 +49,8 @@ class _Table:
     evidence: Evidence
     trials: Trials
     name: str
+    _grown: dict[Variants, Variants] = field(default_factory=dict)
+    _distinct: list[Variant] | None = None
 
     def _fits(self, trial: Trial[Any], variants: Variants) -> bool | None:
         return self.evidence.fits(trial, variants, self.name)
@@ -70,6 +78,11 @@ class _Table:
 
     def grown(self, base: Variants) -> Variants:
         """`base`, and then one variant after another for as long as one is borne out."""
+        if base not in self._grown:
+            self._grown[base] = self._grow(base)
+        return self._grown[base]
+
+    def _grow(self, base: Variants) -> Variants:
         while pending := self.pending(base):
             small = [trial for trial in pending if trial.work <= SMALL]
             witnesses = small[:1] + small[1 :: len(small) // (WITNESSES - 1) + 1]
@@ -91,11 +104,13 @@ class _Table:
         """
         has_small = any(trial.work <= SMALL for trial in self.trials)
         for variant in self.evidence.catalogue if catalogue is None else catalogue:
+            if self.evidence.budget < 0:
+                return
             if witness.work > SMALL and has_small and not variant.constants:
                 continue
             for one in self.evidence.extensions(witness, base, variant, self.name):
                 slow = not self.evidence.is_quick(witness, (*base, one))
-                if slow and (self.evidence.budget < 0 or not self.allows((*base, one), base)):
+                if slow and not self.allows((*base, one), base):
                     continue
                 if self._fits(witness, (*base, one)) and self.allows((*base, one), base):
                     yield one
@@ -145,10 +160,10 @@ class _Table:
         pending = self.pending(base)
         if len(pending) < 3 or pending[0].work > SMALL:
             return base
-        witness, limit = pending[0], self.evidence.predictions + COMBINATIONS
+        witness, limit = pending[0], max(self.evidence.budget - COMBINATIONS, 0)
         starts = [start for start in dict.fromkeys([base, *others, ()]) if self.allows(start)]
         for start in itertools.chain(starts, self._partial(witness, starts)):
-            if self.evidence.predictions > limit:
+            if self.evidence.budget < limit:
                 break
             for variant in self._borne_out(
                 start, self._matching(start, witness, self._active(witness)), pending
@@ -159,7 +174,7 @@ class _Table:
 
     def _active(self, witness: Trial[Any]) -> list[Variant]:
         """The variants that change the witness's table, one for each different answer."""
-        if not hasattr(self, "_distinct"):
+        if self._distinct is None:
             places, answers = witness.expected.layout.tables[self.name], dict[object, Variant]()
             for variant in self.evidence.catalogue:
                 if variant.has_constant and not variant.constants:

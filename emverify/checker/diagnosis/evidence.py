@@ -16,7 +16,9 @@ from emverify.checker.textbook import Textbook, Variant, Variants
 
 Explanation = Mapping[str, Variants]  # for each table of the answer, the faults that made it
 NO_ANSWER = ArithmeticError, LookupError, TypeError, ValueError  # a variant breaks down on an input
-BUDGET = 3_000_000  # the work that may go into predictions for large cases
+BUDGET = (
+    600_000  # the work that may go into looking for variants; a large case is cheaper by the word
+)
 NOT_FOLLOWED = "the declared convention {name} is not followed"
 
 
@@ -32,7 +34,7 @@ class Evidence:
     ) -> None:
         self.textbook, self.stage, self.conventions = textbook, stage, conventions
         self.catalogue = [*_unfollowed(conventions), *catalogue]
-        self.budget, self.predictions = float(BUDGET), 0
+        self.budget = float(BUDGET)
         self._predicted: dict[tuple[Trial[Any], Variants], Any] = {}
         self._judged: dict[tuple[Trial[Any], Variants], Verdict | None] = {}
 
@@ -43,13 +45,13 @@ class Evidence:
     def predicted(self, trial: Trial[Any], variants: Variants) -> Any:
         """The answer of code with these faults, or None if it has none."""
         if (trial, variants) not in self._predicted:
-            self.budget -= 0 if self.is_quick(trial, variants) else trial.work
             self._predicted[trial, variants] = self._predict(trial, variants)
         return self._predicted[trial, variants]
 
     def _predict(self, trial: Trial[Any], variants: Variants) -> Any:
         """A row that is open, and was answered with a distribution, says nothing of any variant."""
-        self.predictions += 1
+        is_quick = self.is_quick(trial, variants)
+        self.budget -= min(trial.work, SMALL) if is_quick else max(trial.work / 6, SMALL)
         try:
             found = getattr(self.textbook(trial.case, self.conventions, variants), self.stage)
         except NO_ANSWER:

@@ -257,9 +257,9 @@ LOOP = [
     Variant("the counts are not reset between the steps", {"trained": _carried_over}),
 ]
 VARIANTS = [  # the cheapest on a large corpus first
+    *only(["train"], LOOP),
     *only(STEPS, M_STEP),
     *INPUT,
     *only(STEPS, [*E_STEP, *POOLING]),
     *only(SCORES, LIKELIHOOD),
-    *only(["train"], LOOP),
 ]

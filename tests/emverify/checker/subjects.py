@@ -1,9 +1,13 @@
 """Right implementations, and broken ones made from them by one edit each."""
 
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+import emverify
+
+check = partial(emverify.check, proof=False)  # the proofs have tests of their own
 ROOT = Path(__file__).parents[3]
 RIGHT = {path.stem: path for path in sorted(Path(__file__).parent.glob("right/*.py"))}
 RIGHT["scaled"] = ROOT / "examples" / "baum_welch.py"

@@ -1,11 +1,11 @@
 """Code as people write it: for a part of the input, with several faults, or called otherwise."""
+# ruff: noqa: E501
 
 import numpy as np
 import pytest
 
-from emverify import check
 from emverify.checker.domain import Domain, read_option
-from tests.emverify.checker.subjects import functions
+from tests.emverify.checker.subjects import check, functions
 
 SMALL = ["ordinary", "boundary"]
 RIGHT = functions("scaled")

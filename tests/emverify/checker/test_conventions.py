@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from emverify import check
-from tests.emverify.checker.subjects import functions, module
+from tests.emverify.checker.subjects import check, functions, module
 
 SMALL = ["ordinary", "boundary"]
 SUM = "totals = counts.sum(axis=-1, keepdims=True)"

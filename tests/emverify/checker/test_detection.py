@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 
-from emverify import check
 from emverify.checker.signatures import REGIMES
 from tests.emverify.checker.broken import FAULTS
-from tests.emverify.checker.subjects import RIGHT, functions, module
-
+from tests.emverify.checker.subjects import RIGHT, check, functions, module
 
 UNSCALED = "pcfg_charts", "pcfg_general"  # right but for underflow, which `large` shows
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from emverify import check
 from tests.emverify.checker import plsa
-from tests.emverify.checker.subjects import ROOT
+from tests.emverify.checker.subjects import ROOT, check
 
 SOURCE = Path(plsa.__file__).read_text()
 

@@ -4,9 +4,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from emverify import HMM, check, formal
+from emverify import HMM, formal
 from emverify.checker import notation
-from tests.emverify.checker.subjects import functions, module
+from tests.emverify.checker.subjects import check, functions, module
 
 pytest_plugins = ["pytester"]
 SMALL = ["ordinary", "boundary"]

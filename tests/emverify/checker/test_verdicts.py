@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from emverify import check
-from tests.emverify.checker.subjects import edited, functions, module
+from tests.emverify.checker.subjects import check, edited, functions, module
 
 SMALL = ["ordinary", "boundary"]
 RIGHT = functions("scaled")
