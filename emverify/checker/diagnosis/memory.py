@@ -7,7 +7,7 @@ import numpy as np
 
 from emverify.checker import notation
 from emverify.checker.family import Trial
-from emverify.checker.search.trials import Search
+from emverify.checker.search.trials import Round, Search
 
 REMEMBERS = "the answer depends on earlier calls: something is kept from one call to the next"
 ERRATIC = "the same input does not always get the same answer"
@@ -45,6 +45,8 @@ def _in_place(search: Search, first: Trial[Any], before: Sequence[Trial[Any]]) -
     again = search.attempt(first.case, "extreme")
     if again and not _same_answer(again, first, 1e-4):
         return Replay(first, ERRATIC, before[-1:])
+    if first not in search.rounds.get("ordinary", Round()).trials:
+        return None  # on an edge, two right answers are often alike
     if first.got is None or not np.isfinite(first.got).all() or first.verdict.excess < 1e9:
         return None
     distinctive = any(

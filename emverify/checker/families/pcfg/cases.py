@@ -51,7 +51,8 @@ class Grower:
 
     def case(self, *lengths: int, extra: int = 2, most: int = 9) -> Case:
         """Sentences of these lengths. The `extra` trees make the grammar more ambiguous."""
-        sentences = [self.grow(self.dice.size("length", length)) for length in lengths]
+        fitting = (min(self.dice.size("length", n), max(n, 6)) for n in lengths)  # a tree is costly
+        sentences = list(map(self.grow, fitting))
         for _ in range(extra):
             self.grow(self.dice.between(2, 4))
         rules = dict.fromkeys((left, r) for left, rights in self.rights.items() for r in rights)
