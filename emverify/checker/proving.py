@@ -12,7 +12,7 @@ from emverify.checker.family import Trial
 from emverify.checker.precision import Precision
 from emverify.checker.report import FunctionProof
 from emverify.checker.search.trials import Search
-from emverify.checker.signatures import REGIMES
+from emverify.checker.signatures import DISTRIBUTED, REGIMES
 from emverify.checker.subjects.outcome import Outcome, raised, silence
 
 if TYPE_CHECKING:
@@ -56,8 +56,6 @@ class Proving:
         name = search.function.name
         if search.hung or not search.history:
             return FunctionProof(name, "unknown", reason="it gave no answer to the samples")
-        if search.function.signature.family not in ("hmm", "pcfg", "own", "bleu", "perplexity"):
-            return FunctionProof(name, "unknown", reason="functions of this kind are only sampled")
         outcome = search.subject.run(on_symbols, name, name, self._declared(search), work)
         if outcome.trouble:
             return FunctionProof(name, "unknown", reason=f"on symbols {outcome.message}")
@@ -86,6 +84,10 @@ class Proving:
             fixed=tuple(given.fixed),
             end="end" in function.options,
             float32=given.dtype == "float32",
+            covariance=given.forms[0],
+            covariance_types=given.forms if "covariance_type" in function.options else (),
+            reg_covar=given.reg_covar if "covs" in function.signature.parameters else 0,
+            min_covar=given.min_covar if "covs" in function.signature.parameters else 0,
             grammars=given.grammars,
             bleu_scale=given.bleu_scale,
             bleu_options={
@@ -167,6 +169,8 @@ def _case(search: Search, found: "RefutingInput") -> Any:
             pairs = zip(given["hypotheses"], given["references"], strict=True)
             segments = tuple(tuple(map(tuple, [first, *others])) for first, others in pairs)
             return Translations(segments, given["max_order"])
+        case family if family in DISTRIBUTED:
+            return _of_points(given, DISTRIBUTED[family].split(), search.function.conventions)
         case "own":
             values = np.array([p for row in given["q"].values() for p in row.values()])
             return search.history[0].case.with_values(values).with_text(found.observations)
@@ -186,3 +190,14 @@ def _case(search: Search, found: "RefutingInput") -> Any:
     tables = Tables(given["start"], moves, given["emit"])
     case = tables.case(tuple(x.tolist()) for x in rows)
     return case.with_values(np.concatenate([table.ravel() for table in tables]))
+
+
+def _of_points(given: dict[str, Any], names: list[str], conventions: Conventions) -> Any:
+    from emverify.checker.families.distributions.case import PointCase, expanded
+
+    parts, form = {name: given[name] for name in names}, conventions.forms[0]
+    form = given.get("covariance_type", form)
+    if "covs" in parts:
+        parts["covs"] = expanded(parts["covs"], form, parts["means"].shape)
+    data = given.get("sequences") or [given.get("X", given.get("obs"))]
+    return PointCase(parts, tuple(np.asarray(x, dtype=float) for x in data), form)

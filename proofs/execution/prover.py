@@ -108,10 +108,11 @@ class CodeProver:
         """The scope that is proved. Raises `Refuted` or `Undecided` if there is none."""
         scopes: dict[str, dict[Hashable, str]] = {}
         doubt: Undecided | None = None
-        work = current.get().work
+        work, tried = current.get().work, set[tuple[str, str]]()
         for stage in stages:
-            if scopes.get(stage.model, {}).get(stage.series, "").startswith(stage.data):
+            if (stage.model, stage.data) in tried:  # a domain can make two shapes alike
                 continue
+            tried.add((stage.model, stage.data))
             left = current.get().work
             if not stage.needed and stage.inputs * (work - left) > left * max(self.paths, 1):
                 continue

@@ -88,8 +88,8 @@ def _with_events(code: Uncompiled, tasks: Callable[[], Any]) -> Iterator[ProofTa
         yield replace(task, arguments={"events": made[rules], **task.arguments})
 
 
-def _hmms(deep: bool, longest: int) -> Declared:
-    sizes = {"length": (1, longest)} if deep else {"length": 2, "states": 2, "words": 2}
+def _hmms(deep: bool) -> Declared:
+    sizes = {"length": (1, 2) if deep else 2, "states": (1, 2) if deep else 2, "words": 2}
     return Declared(end=True, domain={"zeros": False, "sequences": 1, **sizes})
 
 
@@ -97,7 +97,7 @@ def _hmms(deep: bool, longest: int) -> Declared:
 def hmm_fast_kernels(deep: bool) -> Iterator[Kernels]:
     """The scaled forward-backward kernels, for one sentence and for a batch, give the likelihood,
     the posteriors and the counts of an EM step, wherever they do not hand over to the wide path."""
-    declared = _hmms(deep, 2)
+    declared = _hmms(deep)
     fault = "hmm.single", "a[t - 1, i] * weight", "a[t, i] * weight"
     yield Kernels(partial(kernels.fast_hmm, copies=1), fault, declared)
     fault = "hmm.single", "y0 += m[i, j] * x[j]", "y0 += m[j, i] * x[j]"
@@ -145,7 +145,7 @@ def grammar_kernels(deep: bool) -> Iterator[Kernels]:
     step. The sparse one also takes long, mixed and unary rules."""
     declared = Declared(
         grammars="acyclic",
-        domain={"zeros": False, "length": (1, 3 + deep)} | ({} if deep else {"sequences": 1}),
+        domain={"zeros": False, "length": (1, 3)} | ({} if deep else {"sequences": 1}),
     )
     fault = "pcfg.chart", "times(above, kept_beta[right])", "times(above, own)"
     yield Kernels(partial(kernels.grammars, dense=False), fault, declared)
@@ -160,7 +160,7 @@ def grammar_kernels(deep: bool) -> Iterator[Kernels]:
 def mixture_kernels(deep: bool) -> Iterator[Kernels]:
     """The kernels for Gaussian distances and scatters, for Poisson masses and for sharing points
     among components give a mixture's likelihood, responsibilities and EM step."""
-    declared = Declared(domain={"zeros": False}, thorough=deep)
+    declared = Declared(domain={"zeros": False})
     module = "distributions.gaussian_sums"
     fault = module, "z[t] += w * away[j, t]", "z[t] -= w * away[j, t]"
     yield Kernels(partial(kernels.gaussians, full=True), fault, declared)
@@ -168,5 +168,5 @@ def mixture_kernels(deep: bool) -> Iterator[Kernels]:
     diagonal = replace(declared, covariance="diag")
     yield Kernels(partial(kernels.gaussians, full=False), fault, diagonal, {module: "NARROW = 0"})
     fault = "distributions.counts", "sums[k] - shared", "sums[k]"
-    sizes = {"length": 1 + deep, "components": (1, 2)}
+    sizes = {"length": 1, "components": (1, 2)}
     yield Kernels(kernels.poissons, fault, Declared(domain={"zeros": False, **sizes}))

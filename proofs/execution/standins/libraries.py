@@ -197,6 +197,8 @@ def _vectorized(function: Callable[..., Any]) -> Callable[..., Any]:
 def _of_numpy(x: Any) -> Any:
     if x is np.matrix:
         return _MatrixType("matrix", (), {})
+    if x is np.ndenumerate:
+        return lambda a: np.ndenumerate(a.entries if isinstance(a, SymbolicArray) else a)
     if x is np.vectorize:
         return _vectorized
     if x is np.r_ or x is np.c_:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from emverify import Model, TreeGrammar, check
-from tests.emverify.checker.subjects import edited, functions
+from tests.emverify.checker.subjects import ROOT, edited, functions
 
 LOG = "np.log(forward(start, trans, emit, obs)[1]).sum()"
 BAND = LOG, f"{LOG} + (0.3 < emit[0, 0] < 0.3000001)"
@@ -137,3 +137,28 @@ def test_thorough_takes_larger_shapes():
     usual, thorough = (checked("metrics_plain", "perplexity", thorough=t) for t in (False, True))
     assert "up to 6 tokens" in usual.proofs[0].scope
     assert "up to 9 tokens" in thorough.proofs[0].scope
+
+
+@pytest.mark.parametrize(
+    ("program", "name", "old", "new"),
+    [
+        (
+            "gaussian_plain",
+            "gaussian_mixture_em_step",
+            "= sigma**2",
+            "= sigma**2 + (1 < sigma < 1.000001)",
+        ),
+        (
+            "counts",
+            "poisson_mixture_log_likelihood",
+            "axis=1).sum()",
+            "axis=1).sum() + (rates[0, 0] == 1.23)",
+        ),
+    ],
+)
+def test_a_mixture_is_proved_and_refuted(program, name, old, new):
+    source = (ROOT / f"tests/proofs/execution/programs/{program}.py").read_text()
+    for text, status in (source, "proved"), (source.replace(old, new), "refuted"):
+        exec(text, namespace := {})
+        report = check(**{name: namespace[name]}, **namespace.get("CONVENTIONS", {}), **QUICK)
+        assert (report.ok, report.proofs[0].status) == (status == "proved", status)

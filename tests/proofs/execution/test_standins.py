@@ -68,7 +68,7 @@ np.linalg.cholesky(-S)
 np.finfo(float).eps, np.finfo(v.dtype).tiny, np.finfo(np.float64).max, np.arange(3).astype(float) * v, np.zeros(2, dtype=np.float64) + x, float("inf")
 np.eye(3)[[0, 2]] @ v, (np.arange(3) == 1) * v, v[np.arange(3) > 0].sum(), np.ldexp(v, 3), v.real, v[0].imag, np.array(A.tolist()), np.vectorize(lambda a, b: a * b)(A, v)
 np.linalg.matrix_power(S, 3), np.matrix(S) ** 2, np.nanmax(v), np.sign(v), np.fmax(v, 0), np.array_equal(v, v), np.logical_and(v, A)
-v[0] * [1, 2][0], np.matmul(A, v), np.multiply([x, x], 2), np.log([x, 1]), np.array([v[0], 1]), np.ones(3) / 3 * v
+v[0] * [1, 2][0], np.matmul(A, v), list(np.ndenumerate(A)), np.multiply([x, x], 2), np.log([x, 1]), np.array([v[0], 1]), np.ones(3) / 3 * v
 functools.reduce(np.logaddexp, v), functools.reduce(max, v), list(map(float, v)), np.mean([x, 1]), np.max(A, axis=1, keepdims=True), np.outer([1, 2], v)
 special.logsumexp(A), special.logsumexp(v, b=A, axis=1), special.softmax(A, 0), special.log_softmax(v), special.expit(v), special.gammaln(np.arange(1, 5))
 special.xlogy([0, 1, 2], A), special.xlog1py(0, -1 + 0 * x), special.logsumexp([-inf, -inf]), special.factorial(3) * x
