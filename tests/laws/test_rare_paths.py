@@ -91,6 +91,11 @@ def test_an_impossible_sequence_of_points_is_named():
         numeric.em_step(hmm, [[0], [0, 3]])
 
 
+def test_no_best_tree_of_an_impossible_observation():
+    with pytest.raises(ImpossibleError, match="the sentence '0 7'"):
+        numeric.viterbi(OPEN_ENDED.generic(), [0, 7])
+
+
 def test_the_state_that_traps_a_sample_is_named():
     hmm = HMM({"#": {"a": 1}, "a": {"#": 0.5, "b": 0.5}, "b": {"b": 1}}, {q: {0: 1} for q in "ab"})
     with pytest.raises(ModelError, match="the state b to #"):
