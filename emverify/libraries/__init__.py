@@ -3,6 +3,7 @@
 from importlib import metadata
 from pathlib import Path
 
+IN_R = "mclust", "mixtools", "depmixS4"
 NAMES = (
     "hmmlearn",
     "hmmlearn-scaling",
@@ -13,15 +14,19 @@ NAMES = (
     "dynamax",
     "torchmetrics",
     "scikit-learn",
+    *IN_R,
 )
 
 
 def path(name: str) -> Path:
-    return Path(__file__).with_name(f"{name.replace('-', '_')}.py")
+    suffix = ".R" if name in IN_R else ".py"
+    return Path(__file__).with_name(name.replace("-", "_") + suffix)
 
 
 def title(name: str) -> str:
     """The name, with the version that is installed."""
+    if name in IN_R:  # R itself tells, once it runs
+        return name
     try:
         return f"{name} {metadata.version(_distribution(name))}"
     except metadata.PackageNotFoundError:
@@ -29,6 +34,8 @@ def title(name: str) -> str:
 
 
 def install_command(name: str) -> str:
+    if name in IN_R:
+        return f"""Rscript -e 'install.packages("{name}")'"""
     return f"pip install {_distribution(name)}"
 
 

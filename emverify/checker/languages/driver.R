@@ -71,7 +71,8 @@ local(envir = new.env(parent = baseenv()), {
     defined <- as.list(user, sorted = TRUE)
     functions <- lapply(Filter(is.function, defined), function(f) as.list(names(formals(f))))
     declarations <- c("CONVENTIONS", "DOMAIN", "EXPECTED_FAILURES", "SKIP")
-    json(c(list(functions = functions), defined[names(defined) %in% declarations]), TRUE)
+    versions <- sapply(.packages(), function(name) format(utils::packageVersion(name)))
+    json(c(list(functions = functions, versions = versions), defined[names(defined) %in% declarations]), TRUE)
   }
 
   answer <- function(name, arguments) {

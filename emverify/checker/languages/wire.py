@@ -77,7 +77,7 @@ def results(name: str, arguments: Arguments) -> list[str]:
     *model, _ = SIGNATURES[f"{signature.family}_em_step"].parameters
     if "rules" in model:
         return ["rules"]
-    return [*model, *(option for option in signature.optional if option in arguments)]
+    return [*model, *(n for n in signature.optional if isinstance(arguments.get(n), np.ndarray))]
 
 
 def records(rules: Mapping[tuple[str, Sequence[str]], float]) -> list[dict[str, Any]]:

@@ -43,6 +43,8 @@ class Program:
         except BaseException:
             self.close()
             raise
+        if version := self.description.get("versions", {}).get(title):  # of an R package
+            self.title += f" {version}"
 
     def call(self, function: Contract, arguments: dict[str, Any], *, patient: bool) -> Outcome:
         return self.answer(function.name, arguments, function.options)
