@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from emverify.checker.judge import CAP, MALFORMED, WRONG, Verdict
-from emverify.checker.languages.python import PYTHON, Language
+from emverify.checker.languages.python import PYTHON, Language, PathFormula
 from emverify.checker.layouts import Arrays
 from emverify.checker.precision import Floats, Indices
 
@@ -23,13 +23,13 @@ class Decoding(NamedTuple):
 class BestPath:
     """Any path will do whose `score`, its log-probability, is within `tolerance` of the best.
 
-    `formula` is the score of the states `q` in Python. The answer may be `scored`, in `unit`s.
+    A test computes that by the `formula`. The answer may be `scored`, in `unit`s.
     """
 
     path: Indices
     states: int
     score: Callable[[Indices], float]
-    formula: str
+    formula: PathFormula
     tolerance: float
     unit: float
     regime: str
@@ -96,7 +96,7 @@ class BestPath:
 
     def assertions(self, verdict: Verdict, language: Language) -> list[str]:
         best = self.score(self.path)
-        found = [language.best_path(self.formula, best - self.tolerance, self.path.tolist())]
+        found = [language.best_path(self.formula, best - self.tolerance)]
         if self.scored:
             slack = f"{self.tolerance / self.unit:.2g}"
             found.append(language.near("log_probability", repr(best / self.unit), slack))

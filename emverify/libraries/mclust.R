@@ -1,7 +1,7 @@
 # mclust's mixtures with a covariance for each component: "V" in one dimension, "VVV" in more.
 library(mclust)
 
-e_step <- function(weights, means, covs, X) {
+expectation <- function(weights, means, covs, X) {
   k <- length(weights)
   if (ncol(X) == 1) {
     variance <- list(modelName = "V", d = 1, G = k, sigmasq = c(covs))
@@ -20,11 +20,11 @@ answered <- function(result) {
 }
 
 gaussian_mixture_log_likelihood <- function(weights, means, covs, X) {
-  answered(e_step(weights, means, covs, X))$loglik
+  answered(expectation(weights, means, covs, X))$loglik
 }
 
 gaussian_mixture_posteriors <- function(weights, means, covs, X) {
-  answered(e_step(weights, means, covs, X))$z
+  answered(expectation(weights, means, covs, X))$z
 }
 
 gaussian_mixture_em_step <- function(weights, means, covs, X) {

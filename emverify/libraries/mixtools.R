@@ -26,17 +26,17 @@ multivariate <- function(weights, means, covs, X) {
 }
 
 # The first log-likelihood and the posteriors are those of the given parameters.
-e_step <- function(weights, means, covs, X) {
+expectation <- function(weights, means, covs, X) {
   if (ncol(X) > 1) return(multivariate(weights, means, covs, X))
   univariate(weights, means, covs, X, maxit = 0)
 }
 
 gaussian_mixture_log_likelihood <- function(weights, means, covs, X) {
-  e_step(weights, means, covs, X)$all.loglik[1]
+  expectation(weights, means, covs, X)$all.loglik[1]
 }
 
 gaussian_mixture_posteriors <- function(weights, means, covs, X) {
-  e_step(weights, means, covs, X)$posterior
+  expectation(weights, means, covs, X)$posterior
 }
 
 gaussian_mixture_em_step <- function(weights, means, covs, X) {

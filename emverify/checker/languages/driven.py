@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from emverify.checker import notation
-from emverify.checker.languages.python import Arguments, Reproduction
+from emverify.checker.languages.python import Arguments, PathFormula, Reproduction
 from emverify.checker.languages.wire import Spoken
 from emverify.checker.layouts import Arrays, Layout, table_of
 from emverify.checker.signatures import SIGNATURES, Signature
 
 Spelling = Callable[[float], str]
 MARK = b"@emverify "  # begins a driver's reply, among whatever the user's code prints
-SEARCHED = ("start[q[0]], *trans[q[:-1], q[1:]], *emit[q, obs]", ", end[q[-1]]")
 
 
 class Driven(Spoken, ABC):
@@ -26,7 +25,8 @@ class Driven(Spoken, ABC):
     brackets: str  # around indices
     vector: str  # with "{}" for the items
     rule: str  # with "{}" for its number
-    path_score: tuple[str, str]  # the logarithms of a path's weights, and of its end
+    path_ends: tuple[str, str]  # the entries of a table "{}" at a path's first and last state
+    path_pairs: tuple[str, str]  # a path without its last state, and without its first
 
     def __init__(self, command: Sequence[str], path: Path) -> None:
         super().__init__(command)
@@ -105,14 +105,22 @@ class Driven(Spoken, ABC):
         row = self.vector.format(", ".join(entries))
         return [self.near(f"sum({row})", "1", slack), f"min({row}) >= -{slack}"]
 
-    def best_path(self, formula: str, least: float, best: Sequence[int]) -> str:
-        """Ties are common among discrete words, so there the path is scored."""
-        weights = [
-            own for own, part in zip(self.path_score, SEARCHED, strict=True) if part in formula
-        ]
-        if SEARCHED[0] in formula:
-            return f"sum(log({self.vector.format(', '.join(weights))})) >= {least!r}"
-        return f"all(path == {self.source(np.add(best, 1))})"
+    def best_path(self, formula: PathFormula, least: float) -> str:
+        first, moves = self.path_ends[0].format("start"), self.picked("trans", *self.path_pairs)
+        terms = [f"log({first})", f"sum(log({moves}))"]
+        if formula.log_densities is None:
+            terms.append(f"sum(log({self.picked('emit', 'path', 'obs')}))")
+        else:
+            positions = f"1:{len(formula.log_densities)}"
+            terms.append(
+                f"sum({self.picked(self.source(formula.log_densities), positions, 'path')})"
+            )
+        terms += [f"log({self.path_ends[1].format(self.option('end'))})"] if formula.has_end else []
+        return f"{' + '.join(terms)} >= {least!r}"
+
+    @abstractmethod
+    def picked(self, table: str, rows: str, columns: str) -> str:
+        """A table's entries at pairs of a row and a column."""
 
     def written(self, test: Reproduction) -> list[dict[str, str]]:
         """The arguments of each call as source."""

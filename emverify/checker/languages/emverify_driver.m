@@ -113,12 +113,13 @@ end
 
 function reply = failed(problem)
   about.error = problem.message;
-  about.refused = !strncmp(problem.identifier, "Octave:", 7);
   for frame = problem.stack(end:-1:1)'
     theirs = !startsWith(frame.file, {[OCTAVE_HOME(), "/share"], mfilename("fullpath")});
     if theirs && !isempty(frame.file) && frame.line > 0
       [~, stem, suffix] = fileparts(frame.file);
       about.place = sprintf("%s%s, line %d", stem, suffix, frame.line);
+      line = ostrsplit(fileread(frame.file), "\n"){frame.line};
+      about.refused = any(strfind(line, "error")) || any(strfind(line, "assert"));
     end
   end
   reply = json(about, true);

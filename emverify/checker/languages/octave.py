@@ -22,11 +22,8 @@ REFUSAL = "refused = false;  % error() is a right answer here\ntry, {} catch, re
 class Octave(Driven):
     name = "Octave"
     brackets, vector, rule = "({})", "[{}]", "new({})"
-    path_score = (
-        "start(path(1)), trans(sub2ind(size(trans), path(1:end-1), path(2:end)))(:)',"
-        " emit(sub2ind(size(emit), path, obs))(:)'",
-        "end_(path(end))",
-    )
+    path_ends = "{}(path(1))", "{}(path(end))"
+    path_pairs = "path(1:end-1)", "path(2:end)"
     install = "Debian's or conda-forge's package octave"
 
     def __init__(self, path: Path) -> None:
@@ -76,6 +73,9 @@ class Octave(Driven):
 
     def declaration(self, name: str, values: Mapping[str, Any]) -> str:
         return f"{name} = {self._struct(with_ranges(values), '{:g}'.format)}"
+
+    def picked(self, table: str, rows: str, columns: str) -> str:
+        return f"arrayfun(@(i, j) {table}(i, j), {rows}, {columns})"
 
     def has_shape(self, name: str, shape: tuple[int, ...]) -> str:
         long = [n for n in shape if n != 1]

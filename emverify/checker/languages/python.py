@@ -6,10 +6,18 @@ from typing import Any, NamedTuple
 
 from emverify.checker import notation
 from emverify.checker.layouts import Layout
+from emverify.checker.precision import Floats
 from emverify.checker.signatures import Signature
 
 Arguments = dict[str, Any]
 REFUSAL = "except ValueError:  # a right answer to impossible data\n    return"
+
+
+class PathFormula(NamedTuple):
+    """A path's score uses `emit`, or else these `log_densities` for each position and state."""
+
+    has_end: bool = False
+    log_densities: Floats | None = None
 
 
 class Reproduction(NamedTuple):
@@ -63,9 +71,17 @@ class Language:
         row = f"[{', '.join(entries)}]"
         return [f"sum({row}) == pytest.approx(1, abs={slack})", f"min({row}) >= -{slack}"]
 
-    def best_path(self, formula: str, least: float, best: Sequence[int]) -> str:
-        """That `path` scores at `least` so much by the Python `formula`, as the `best` does."""
-        return f"(q := np.array(list(path), int)).min() >= 0 and {formula} >= {least!r}"
+    def best_path(self, formula: PathFormula, least: float) -> str:
+        """That the log-probability of `path` is at `least` so much."""
+        weights, densities = ["start[q[0]]", "*trans[q[:-1], q[1:]]"], ""
+        if formula.log_densities is None:
+            weights.append("*emit[q, obs]")
+        else:
+            table = notation.source(formula.log_densities).replace("inf", "np.inf")
+            densities = f" + {table}[range(len(q)), q].sum()"
+        weights += ["end[q[-1]]"] if formula.has_end else []
+        score = f"np.log([{', '.join(weights)}]).sum(){densities}"
+        return f"(q := np.array(list(path), int)).min() >= 0 and {score} >= {least!r}"
 
     def test(self, test: Reproduction) -> str:
         """The imports, two empty lines, and the test itself."""

@@ -1,5 +1,6 @@
 """R, through driver.R."""
 
+import codecs
 import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +23,8 @@ if (inherits(result, "error")) return(invisible())"""
 class R(Driven):
     name = "R"
     brackets, vector, rule = "[{}]", "c({})", "new[{}]"
-    path_score = (
-        "start[path[1]], trans[cbind(head(path, -1), path[-1])], emit[cbind(path, obs)]",
-        "end[path[length(path)]]",
-    )
+    path_ends = "{}[path[1]]", "{}[tail(path, 1)]"
+    path_pairs = "head(path, -1)", "path[-1]"
     install = "Debian's package r-base-core, or conda-forge's r-base"
 
     def __init__(self, path: Path) -> None:
@@ -40,7 +39,9 @@ class R(Driven):
         return f'answer("{name}", list({_passed(written, options)}))\n'
 
     def import_line(self, name: str, description: Mapping[str, Any]) -> str:
-        return f"source({self.source(str(self.path))})"
+        marked = self.path.read_bytes().startswith(codecs.BOM_UTF8)
+        encoding = ', encoding = "UTF-8-BOM"' if marked else ""
+        return f"source({self.source(str(self.path))}{encoding})"
 
     def source(self, value: Any, spell: Spelling = notation.number) -> str:
         if isinstance(value, np.ndarray):
@@ -62,6 +63,9 @@ class R(Driven):
     def declaration(self, name: str, values: Mapping[str, Any]) -> str:
         return f"{name} <- {self._named(with_ranges(values), '{:g}'.format)}"
 
+    def picked(self, table: str, rows: str, columns: str) -> str:
+        return f"{table}[cbind({rows}, {columns})]"
+
     def has_shape(self, name: str, shape: tuple[int, ...]) -> str:
         long = [n for n in shape if n != 1]
         size = f"is.numeric({name}) && length({name}) == {np.prod(shape, dtype=int)}"
@@ -74,7 +78,7 @@ class R(Driven):
         call = f"{test.name}({_passed({name: name for name in last}, test.options)})"
         lines.append(REFUSAL.format(call) if test.may_refuse else f"result <- {call}")
         lines += _unpacked(test)
-        lines += [f"stopifnot({assertion})" for assertion in test.assertions]
+        lines += [f"stopifnot(isTRUE({assertion}))" for assertion in test.assertions]
         body = textwrap.indent("\n".join(lines), "  ")
         name = f"test_{test.label}"
         return f"{test.imports}\n\n\n{name} <- function() {{\n{body}\n}}\n{name}()\n"
@@ -116,6 +120,8 @@ def _unpacked(test: Reproduction) -> Iterator[str]:
         if sliced:
             axes = len(shape), *range(1, len(shape))
             table = f"aperm(array(unlist({table}), c{(*shape[1:], shape[0])}), c{axes})"
+        elif name == "path":
+            table = f"c({table})"
         elif len(shape) > 1 and 1 in shape and not test.is_malformed:
             table = f"array({table}, c{shape})"
         yield f"{name} <- {table}"

@@ -67,12 +67,11 @@ def test_the_cpp_example_is_right_and_a_slip_in_it_is_reproduced(tmp_path):
 
     report = ordinary(f"env SLIP=1 {right}")
     assert [c.name for c in report.checks if c.status == "failed"] == ["hmm_em_step"]
-    for tests, fails in [(report.tests, True), (report.tests.replace("SLIP", "NONE"), False)]:
-        exec(tests, names := {})
-        if fails:
-            pytest.raises(AssertionError, names["test_hmm_em_step_ordinary"])
-        else:
-            names["test_hmm_em_step_ordinary"]()
+    exec(report.tests.replace("SLIP", "NONE"), mended := {})
+    mended["test_hmm_em_step_ordinary"]()
+    exec(report.tests, wrong := {})
+    with pytest.raises(AssertionError):
+        wrong["test_hmm_em_step_ordinary"]()
     shell = report.tests.partition("# In a shell: ")[2]
     assert "value" in json.loads(subprocess.check_output(shell, shell=True))
 

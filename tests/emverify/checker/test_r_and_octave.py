@@ -152,11 +152,13 @@ def test_arrays_keep_their_axes_and_counts_their_values(written, suffix, text):
     ("suffix", "text"),
     [
         (".R", "hmm_log_likelihood <- function(s, t, e, o, unused = 0, end) end[2]"),
-        (".R", "\ufeffrm(list = ls())  # é\r\nsprintf <- 1\r\nhmm_log_likelihood = \\(..., end) end[2]"),
+        (".R", "\ufeffrm(list = ls())  # é\r\nsprintf <- 1\r\n"
+               "hmm_log_likelihood = \\(..., end) end[2]"),
         (".m", "clear all; clc\nhmm_log_likelihood = @(s, t, e, o, end_) end_(2);"),
-        (".m", "% é\nfunction em\nend\nfunction y = hmm_log_likelihood(s, t, ...\ne, o, end_)\ny = end_(2);\nend"),
+        (".m", "% é\nfunction em\nend\n"
+               "function y = hmm_log_likelihood(s, t, ...\ne, o, end_)\ny = end_(2);\nend"),
         (".m", "function em\nfunction y = hmm_log_likelihood(s, t, e, o, end_)\ny = end_(2);\n"),
-        (".m", "\ufefffunction y = hmm_log_likelihood(s, t, e, o, end_)\r\ny = end_(2);\r\nend\r\n"),
+        (".m", "\ufefffunction y = hmm_log_likelihood(s, t, e, o, end_)\r\ny = end_(2);\r\nend"),
     ],
 )  # fmt: skip
 def test_files_as_people_write_them(written, suffix, text):
@@ -176,7 +178,8 @@ def test_files_as_people_write_them(written, suffix, text):
 
 
 DECLARED = {
-    ".R": """CONVENTIONS <- list(prior = c(emit = 0.5), fixed = c("start", "trans"), keep_zeros = TRUE)
+    ".R": """CONVENTIONS <- list(prior = c(emit = 0.5), fixed = c("start", "trans"))
+CONVENTIONS$keep_zeros <- TRUE
 DOMAIN <- list(length = c(2, Inf), states = c(1, NA), words = 3)
 SKIP <- list("perplexity:large" = "it's \\"slow\\", é")
 perplexity <- function(probs) {

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from emverify.checker import notation
 from emverify.checker.conventions import Conventions
 from emverify.checker.families.distributions.case import (
     PROBABILITIES,
@@ -22,7 +21,7 @@ from emverify.checker.families.distributions.rounding import Rounding
 from emverify.checker.families.distributions.textbook import PointEM
 from emverify.checker.family import Pattern, Trial, Verb
 from emverify.checker.judge import OPEN_ROW, Numbers, Tolerance, Verdict
-from emverify.checker.languages.python import PYTHON, Language
+from emverify.checker.languages.python import PYTHON, Language, PathFormula
 from emverify.checker.layouts import Arrays, table_of
 from emverify.checker.paths import BestPath
 from emverify.checker.precision import Floats, Indices, Mask
@@ -142,13 +141,11 @@ def _posteriors(em: PointEM, rounding: Rounding) -> Numbers | None:
 def _viterbi(em: PointEM, rounding: Rounding) -> BestPath | None:
     if rounding.regime is None or not rounding.is_possible:
         return None
-    densities = notation.source(em.emit.T).replace("inf", "np.inf")
-    moves = "np.log([start[q[0]], *trans[q[:-1], q[1:]]]).sum()"
     return BestPath(
         path=ExactPoints.of(em.case).best_path,
         states=len(em.start),
         score=em.chains[0].score,
-        formula=f"{moves} + {densities}[range(len(q)), q].sum()",
+        formula=PathFormula(log_densities=em.emit.T),
         tolerance=_of_logarithm(rounding),
         unit=math.log(em.declared.log_base),
         regime=rounding.regime,

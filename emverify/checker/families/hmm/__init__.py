@@ -15,6 +15,7 @@ from emverify.checker.families.hmm.tables import Tables, padded
 from emverify.checker.families.hmm.textbook import BaumWelch, ForwardBackward
 from emverify.checker.families.models import model_family
 from emverify.checker.family import Verb
+from emverify.checker.languages.python import PathFormula
 from emverify.checker.layouts import Arrays
 from emverify.checker.paths import BestPath
 from emverify.checker.search.smaller import each_changed, shorter, thinned, trimmed
@@ -47,12 +48,11 @@ def _viterbi(em: BaumWelch) -> BestPath | None:
     best, path = em.first.exact.best
     if (regime := em.regime(-best)) is None:
         return None
-    end = ", end[q[-1]]" if em.model.has_end else ""
     return BestPath(
         path=np.array(path),
         states=len(em.model.states),
         score=em.first.score,
-        formula=f"np.log([start[q[0]], *trans[q[:-1], q[1:]], *emit[q, obs]{end}]).sum()",
+        formula=PathFormula(em.model.has_end),
         tolerance=float(em.declared.precision.summing(best, len(path))),
         unit=math.log(em.declared.log_base),
         regime=regime,
