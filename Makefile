@@ -16,6 +16,9 @@ test: $(VENV)/with-test
 test-deep: $(VENV)/with-test
 	$(BIN)/pytest -n auto --hypothesis-profile=deep
 
+# It also needs R and Octave, from Debian (which lacks depmixS4) or from conda-forge:
+#   apt-get install r-base-core octave r-cran-mclust r-cran-mixtools
+#   conda install -c conda-forge r-base octave r-mclust r-mixtools r-depmixs4
 test-heavy: $(VENV)/with-test $(VENV)/with-heavy
 	$(BIN)/pytest -m heavy
 

@@ -4,13 +4,14 @@ library(depmixS4)
 DOMAIN <- list(states = c(2, Inf), words = c(2, Inf), dimensions = 1)
 
 # `responses` has a row of parameters for each state.
-model <- function(start, trans, responses, family, y, lengths = length(y)) {
-  depmix(y ~ 1, data = data.frame(y = y), nstates = length(start), family = family,
+model <- function(start, trans, responses, family, y, lengths = NROW(y)) {
+  depmix(y ~ 1, data = data.frame(y = I(y)), nstates = length(start), family = family,
          ntimes = lengths, instart = start, trstart = t(trans), respstart = c(t(responses)))
 }
 
+# A factor would lose the words that do not occur, so each word is a row with a single 1.
 words <- function(start, trans, emit, y, ...) {
-  model(start, trans, emit, multinomial("identity"), factor(y, seq_len(ncol(emit))), ...)
+  model(start, trans, emit, multinomial("identity"), 1 * outer(y, seq_len(ncol(emit)), `==`), ...)
 }
 
 points <- function(start, trans, means, covs, y, ...) {

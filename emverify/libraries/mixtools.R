@@ -1,21 +1,16 @@
 # mixtools' Gaussian mixtures: `normalmixEM` in one dimension, and `mvnormalmixEM` in more.
 # `normalmixEM` takes a second E-step between the means and the variances. That is ECM, and no
-# fault, so the step in one dimension is its `fast` one for two components, and else the other's.
+# fault, but it is not the step of the contract, so that is `mvnormalmixEM`'s in any dimension.
 library(mixtools)
 
-DOMAIN <- list(components = c(2, Inf))
+DOMAIN <- list(components = c(2, Inf), length = c(2, Inf))
 
 # After a collapse mixtools starts again from random parameters, which is no step from these.
 unless_restarted <- function(fit) {
-  restarted <- function() stop("not implemented: it restarts from random parameters")
   said <- capture.output(fit <- try(fit, silent = TRUE))
-  if (any(grepl("new starting values", said))) restarted()
+  if (any(grepl("new starting values", said))) stop("not implemented: it restarts at random")
   if (inherits(fit, "try-error")) stop(attr(fit, "condition"))
   fit
-}
-
-univariate <- function(weights, means, covs, X, ...) {
-  unless_restarted(normalmixEM(c(X), weights, c(means), sqrt(c(covs)), ...))
 }
 
 multivariate <- function(weights, means, covs, X) {
@@ -28,7 +23,7 @@ multivariate <- function(weights, means, covs, X) {
 # The first log-likelihood and the posteriors are those of the given parameters.
 expectation <- function(weights, means, covs, X) {
   if (ncol(X) > 1) return(multivariate(weights, means, covs, X))
-  univariate(weights, means, covs, X, maxit = 0)
+  unless_restarted(normalmixEM(c(X), weights, c(means), sqrt(c(covs)), maxit = 0))
 }
 
 gaussian_mixture_log_likelihood <- function(weights, means, covs, X) {
@@ -40,10 +35,6 @@ gaussian_mixture_posteriors <- function(weights, means, covs, X) {
 }
 
 gaussian_mixture_em_step <- function(weights, means, covs, X) {
-  if (ncol(X) == 1 && length(weights) == 2) {
-    new <- univariate(weights, means, covs, X, maxit = 1, fast = TRUE)
-    return(list(new$lambda, new$mu, new$sigma^2))
-  }
   new <- multivariate(weights, means, covs, X)
   list(new$lambda, new$mu, new$sigma)
 }
