@@ -120,7 +120,8 @@ def _replayed(search: Search, found: "RefutingInput", marked: bool) -> FunctionP
     if trial is None or not trial.symptom or excused:
         reason = f"it may differ from the definition{_at(found.place)}, but within what is allowed"
         return FunctionProof(name, "unknown", reason=reason)
-    harder = REGIMES[REGIMES.index(trial.expected.regime) :]
+    on_edge = bool(search.function.facts(trial.case).get("zeros"))
+    harder = REGIMES[max(REGIMES.index(trial.expected.regime), on_edge) :]
     chosen = [regime for regime in harder if regime in search.rounds]
     regime = "boundary" if "boundary" in chosen else next(iter(chosen), None)
     if regime is None:

@@ -24,7 +24,7 @@ NEAREST = 6  # the pairs, of those that come closest, to which a third variant i
 
 def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None) -> Explanation:
     """The faults in each table. The first failures among `trials` are the clearest."""
-    answered = [trial for trial in trials if trial.got is not None]
+    answered = _distinct(trials)
     names = dict.fromkeys(name for trial in answered for name in trial.expected.layout.tables)
     tables, found = [_Table(evidence, answered, name) for name in names], dict(known or {})
 
@@ -42,6 +42,17 @@ def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None
     for table in reversed(tables) if known is None else ():
         grow(table)
     return {table.name: table.needed(found[table.name]) for table in tables}
+
+
+def _distinct(trials: Trials) -> list[Trial[Any]]:
+    """Those with an answer. The same numbers twice are no further evidence; the same path is."""
+    found: dict[object, Trial[Any]] = {}
+    for trial in trials:
+        if trial.got is not None:
+            numbers = trial.got.tobytes() + trial.expected.values.tobytes()
+            telling = trial.symptom and isinstance(trial.expected, Numbers)
+            found.setdefault(numbers if telling else trial, trial)
+    return list(found.values())
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """The random source of the generators, and the kinds of input that they make."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -76,6 +76,7 @@ class Kind:
     name: str
     make: Callable[[Dice], Any]
     count: int = 1
+    verbs: Collection[str] | None = None  # those that are asked, if not all
 
 
 Kinds = Mapping[str, Sequence[Kind]]  # for each regime

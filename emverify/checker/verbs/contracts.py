@@ -49,7 +49,7 @@ def _size(logarithms: Floats) -> Floats:
 
 def _log_likelihood(em: EM, *, each: bool) -> Numbers | None:
     logs = np.array([oracle.exact(em.model, x).log_likelihood for x in em.sentences])
-    terms = np.array(em.case.lengths) + em.roundings() ** 2 * em.declared.precision.multiple / 4
+    terms = em.terms()
     values, terms = (logs, terms) if each else (logs.sum(keepdims=True), terms.sum())
     layout = Arrays.of(log_likelihoods=(len(logs),)) if each else Arrays.of(log_likelihood=())
     regime = em.regime(-np.min(values[np.isfinite(values)], initial=0))

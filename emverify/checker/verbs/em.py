@@ -179,6 +179,12 @@ class EM(Textbook[Case]):
             return math.sqrt(ITERATION)
         return math.sqrt(2 * max(self.case.lengths))
 
+    def terms(self) -> Floats:
+        """For each sentence, the roundings that may add up in its log-likelihood."""
+        return np.add(
+            self.case.lengths, self.roundings() ** 2 * self.declared.precision.multiple / 4
+        )
+
     def may_iterate(self) -> bool:
         """Whether the hidden trees may have cycles, which code may solve by iteration."""
         return False

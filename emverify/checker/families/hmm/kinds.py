@@ -3,7 +3,7 @@
 from emverify.checker.case import Case
 from emverify.checker.conventions import Conventions
 from emverify.checker.families.hmm import cases as make
-from emverify.checker.search.dice import TINY, Dice, Kinds, joined, kind
+from emverify.checker.search.dice import TINY, Dice, Kind, Kinds, joined, kind
 from emverify.checker.search.edges import sprinkled
 
 BARS = [(table, flip) for table in ("start", "trans", "emit", "end") for flip in (False, True)]
@@ -92,7 +92,7 @@ KINDS: Kinds = {
 # Rounding in float32 leaves little to judge on long random text, so predictable text is added.
 SINGLE: Kinds = {
     "large": [kind("long sentences", make.predictable, n) for n in (300, 1100, 2200, 5200, 10_100)],
-    "extreme": [kind("very long sentences", make.endless)],
+    "extreme": [Kind("very long sentences", make.endless, verbs=["log_likelihood"])],
 }
 
 
