@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from emverify.checker.running.contents import PARAMETERS
+
 from benchmarks.timing import Row
 from emverify import check
-from emverify.checker.running.contents import PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 SCALED, RIGHT = ROOT / "examples" / "baum_welch.py", ROOT / "tests/emverify/checker/right"

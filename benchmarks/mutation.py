@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from emverify.checker.deck import Deck
+from emverify.checker.running.subjects import Functions
 from mutmut.mutation.file_mutation import create_mutations, deep_replace
 
 from emverify.checker.conventions import Conventions
-from emverify.checker.deck import Deck
 from emverify.checker.run import function_named
-from emverify.checker.running.subjects import Functions
 from emverify.checker.search import Search
 
 ROOT = Path(__file__).parents[1]

@@ -4,8 +4,7 @@ import numpy as np
 
 from emverify.formal.models import Best, Corpus, Mixture, Trellis
 from emverify.formal.models.distributions.points import Points
-from emverify.numeric.distributions.rows import responsibilities
-from emverify.numeric.distributions.weights import PointWeights
+from emverify.numeric.distributions.rows import component_weights, responsibilities
 from emverify.numeric.em import Expectation, Floats
 
 
@@ -14,19 +13,22 @@ def log_likelihoods(model: Mixture, points: Points) -> Floats:
     return responsibilities(model, points.floats)[1]
 
 
-def _possible(model: Mixture, points: Points) -> tuple[Floats, Floats]:
-    r, logs = responsibilities(model, points.floats)
+def _require_possible(model: Mixture, points: Points, logs: Floats) -> None:
     if logs.min(initial=0) == -np.inf:
         raise model.impossible(points, int(logs.argmin()))
+
+
+def _possible(model: Mixture, points: Points) -> tuple[Floats, Floats]:
+    r, logs = responsibilities(model, points.floats)
+    _require_possible(model, points, logs)
     return r, logs
 
 
 def expectation(model: Mixture, points: Points) -> Expectation:
     """r = c(x) · w_k f_k(x) / p(x), whose sums are the counts of the weights."""
-    r, logs = _possible(model, points)
-    if points.is_weighted:
-        r *= points.float_weights
-    weights = PointWeights(points.floats, r)
+    c = points.float_weights if points.is_weighted else None
+    weights, logs = component_weights(model, points.floats, c)
+    _require_possible(model, points, logs)
     return Expectation(logs, weights.counts(), weights=(weights,))
 
 

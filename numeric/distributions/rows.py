@@ -23,6 +23,8 @@ from emverify.numeric.distributions.weights import PointWeights
 from emverify.numeric.em import Floats
 from emverify.numeric.threads import one_blas_thread
 
+LOG_STARVED = -350.0  # responsibilities with a sum under this, about 1e-150, may have underflowed
+
 
 class FloatFunctions:
     """The `math` of a user's distribution, for floats."""
@@ -69,6 +71,35 @@ def responsibilities(mixture: Mixture, x: Floats) -> tuple[Floats, Floats]:
     return table, share(table, mixture.q.floats)
 
 
+def component_weights(
+    mixture: Mixture,
+    x: Floats,
+    c: Floats | None,
+    log_scale: float = 0.0,
+    log_whole: float | None = None,
+) -> tuple[PointWeights, Floats]:
+    """c[t] · exp(log_scale) · p(component k | x[t]), and ln p(x[t]). By default each c[t] is 1.
+
+    A component far from all points still moves to the nearest, so its row is made from logarithms.
+    """
+    r, logs = responsibilities(mixture, x)
+    if c is not None:
+        r *= c
+    weights, w = PointWeights(x, r, np.full(len(r), log_scale), log_whole), mixture.q.floats
+    starved = np.flatnonzero((weights.log_counts < log_scale + LOG_STARVED) & (w > 0))
+    if not len(starved):
+        return weights, logs
+    with np.errstate(divide="ignore"):
+        factors = (0.0 if c is None else np.log(c)) - np.where(logs > -np.inf, logs, 0)
+    scales = weights.log_scales
+    for k in starved:
+        shares = log_densities([mixture.components[k]], x)[0] + factors
+        top = shares.max(initial=-np.inf)
+        if top > -np.inf:
+            r[k], scales[k] = np.exp(shares - top), log_scale + np.log(w[k]) + top
+    return PointWeights(x, r, scales, log_whole), logs
+
+
 def _own_logs(row: Distribution, x: Floats) -> Floats:
     with np.errstate(all="ignore"):
         logs = np.broadcast_to(row.log_density(row.shaped(x), FloatFunctions()), len(x))
@@ -99,10 +130,10 @@ def maximised(
 
 def _mixture_step(mixture: Mixture, weights: PointWeights, k: int, options: Options) -> Mixture:
     """The components share the weights of row k in proportion to their responsibilities."""
-    r = responsibilities(mixture, weights.x)[0]
-    r *= weights.r[k]
-    scales = np.full(len(r), weights.log_scales[k])
-    return refitted(mixture, PointWeights(weights.x, r, scales, weights.log_whole), options)
+    inner, _ = component_weights(
+        mixture, weights.x, weights.r[k], weights.log_scales[k], weights.log_whole
+    )
+    return refitted(mixture, inner, options)
 
 
 def refitted(mixture: Mixture, weights: PointWeights, options: Options) -> Mixture:
@@ -121,6 +152,8 @@ def _own_step(row: Distribution, weights: PointWeights, k: int, options: Options
         return row
     with np.errstate(all="ignore"):
         new = row.stepped(weights.x, weights.r[k], options, FloatFunctions())
-    if not all(np.isfinite(p).all() for p in new.parameters.values()):
-        raise CollapseError(f"{options.name} has no best parameters: its M-step gives {new}")
-    return new
+    if all(np.isfinite(p).all() for p in new.parameters.values()):
+        return new
+    if weights.negligible[k]:
+        return row
+    raise CollapseError(f"{options.name} has no best parameters: its M-step gives {new}")

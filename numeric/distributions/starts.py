@@ -59,6 +59,11 @@ def initial(
 
 def _shape(data: Any, *, sequences: bool) -> tuple[int, ...]:
     """Of the first point. What is wrong with the data is found when it is read."""
+    if sequences and len(getattr(data, "shape", ())) == 2:
+        raise ValueError(
+            "an HMM's corpus is a list of sequences, and a table x can be read in two ways: write"
+            " [x] if each row is a point of one sequence, or list(x) if each row is a sequence"
+        )
     first = np.asarray(data) if hasattr(data, "columns") else data
     for _ in range(1 + sequences):
         if iter(first if np.iterable(first) else ()) is first:

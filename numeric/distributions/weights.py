@@ -6,16 +6,15 @@ import numpy as np
 
 from emverify.numeric.em import Floats
 
-LOG_UNDERFLOW = -690.0  # a count this far below the whole, about 1e-300, is no count
-LOG_NEGLIGIBLE = -37.0  # and one this far below it, about 1e-16, does not change the whole
+LOG_NEGLIGIBLE = -37.0  # a count this far below the whole, about 1e-16, does not change it
 
 
 class PointWeights:
     """Row k gives the point `x[t]` the weight `r[k, t] · exp(log_scales[k])`.
 
     `r` is taken over: a row whose sum is far from 1 is scaled, so that r · x² stays in range.
-    A row that is not `fed` keeps its parameters. `log_whole` is ln of what its count is compared
-    with, by default the largest count.
+    A row that is not `fed` has no count, and keeps its parameters. One that is `negligible` beside
+    exp(`log_whole`), by default the largest count, keeps those that would collapse.
     """
 
     @np.errstate(divide="ignore", over="ignore")
@@ -32,7 +31,7 @@ class PointWeights:
         self.x, self.r, self.sums, self.log_scales = x, r, sums, scales
         self.log_counts: Floats = np.log(sums) + scales
         self.log_whole = float(self.log_counts.max()) if log_whole is None else log_whole
-        self.fed = self.log_counts > self.log_whole + LOG_UNDERFLOW
+        self.fed = sums > 0
         self.negligible = self.log_counts < self.log_whole + LOG_NEGLIGIBLE
 
     @property

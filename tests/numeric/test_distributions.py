@@ -319,3 +319,47 @@ def test_no_array_has_points_components_and_dimensions():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * x.nbytes
+
+
+def _alone(rows):
+    return Mixture([0.5, 0.5], rows)
+
+
+def _chained(rows):
+    return HMM.from_arrays(*CHAIN.values(), rows)
+
+
+def _emitted(rows):
+    return HMM.from_arrays([1], [[1]], [_alone(rows)])
+
+
+@pytest.mark.parametrize("build", [_alone, _chained, _emitted])
+@pytest.mark.parametrize(
+    "rows", [[Poisson(1), Poisson(2000)], [Gaussian(0, 1), Gaussian(4000, 10_000)]]
+)
+def test_a_component_whose_count_underflows_takes_the_exact_step(build, rows):
+    model, x = build(rows), (0, 1, 3)
+    corpus = {0: 1, 1: 2, 3: 0.5} if build is _alone else {x: 2}
+    exact = arrays_of(formal.certify(model, corpus, steps=1).models[1])
+    for part, found in arrays_of(numeric.em_step(model, corpus)).items():
+        np.testing.assert_allclose(found.astype(float), exact[part].astype(float), rtol=1e-9)
+
+
+def test_with_fixed_weights_a_far_component_finds_its_cluster():
+    start = _alone([Gaussian(0, 1), Gaussian(1000, 1)])
+    run = numeric.train(start, [-1, 1, 19, 21], fixed=["weights", "covs"])
+    assert [row.mean for row in run.model.components] == pytest.approx([0, 20])
+
+
+def test_initial_does_not_guess_what_the_rows_of_a_table_are():
+    table = np.arange(12.0).reshape(6, 2) ** 2
+    with pytest.raises(ValueError, match=r"\[x\].*list\(x\)"):
+        numeric.initial(table, states=2)
+    assert numeric.initial([table], states=2).emissions[0].dimensions == 2
+    assert numeric.initial(list(table), states=2).emissions[0].dimensions == 1
+
+
+def test_a_collapse_onto_a_slanted_line_says_that_a_floor_cannot_help():
+    model, line = Mixture([1], [Gaussian([0, 0], np.eye(2))]), [[0, 0], [2, 2]]
+    with pytest.raises(CollapseError, match="min_covar cannot help"):
+        numeric.em_step(model, line, min_covar=0.1)

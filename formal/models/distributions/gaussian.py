@@ -144,10 +144,12 @@ def collapse(rows: Sequence[Weighted]) -> CollapseError:
         listed = ", ".join(shown[:3]) + (" and others" if len(shown) > 3 else "")
         where = f"the points {listed}, which have no spread in {direction}"
     name = rows[0].options.name + (", tied to the others," if len(rows) > 1 else "")
+    remedy = "Pass reg_covar (added to the variances) or min_covar (a floor under them)"
+    if not len(flat) and rows[0].distribution.form == "full":
+        remedy = "Pass reg_covar (added to the variances); min_covar cannot help across the axes"
     return CollapseError(
         f"{name} has collapsed onto {where}: its covariance is singular, and the likelihood has no"
-        " maximum. Pass reg_covar (added to the variances) or min_covar (a floor under them); the"
-        " commands spell them --reg-covar and --min-covar"
+        f" maximum. {remedy}. The commands spell them --reg-covar and --min-covar"
     )
 
 
