@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any, overload
 
 import numpy as np
+import sympy
 
 from emverify.formal import hmm as recurrences
 from emverify.formal import inside_outside
@@ -109,7 +110,13 @@ def _responsibilities(mixture: Mixture, points: Any) -> Trellis:
             entries += [system.result(system.divide(share, p)) for share in joint]
         return objects(entries).reshape(-1, len(mixture.components))
 
-    return Trellis(mixture.distributions, exactly(compute, table, choices))
+    found = Trellis(mixture.distributions, exactly(compute, table, choices))
+    return found.map(_without_common_factors)
+
+
+def _without_common_factors(ratio: sympy.Expr) -> sympy.Expr:
+    """As textbooks write a responsibility: with no √(2π) above and below."""
+    return sympy.factor_terms(ratio) if ratio.free_symbols else ratio
 
 
 def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: Any) -> Trellis:

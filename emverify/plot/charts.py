@@ -1,14 +1,15 @@
 """A run's likelihood, an HMM's posteriors and a likelihood's surface, as matplotlib figures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from emverify import numeric
 from emverify.formal.models import HMM, Model
+from emverify.formal.models.errors import whole_number
 from emverify.plot.figures import BLUE, LITERAL, ORANGE, RED, canvas, legend
-from emverify.plot.output import text
+from emverify.plot.output import require_hmm, text
 from emverify.plot.paths import labels_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ def likelihood(run: Any, *, ax: "Axes | None" = None) -> "Figure":
     An audit's wrong steps and wrongly reported likelihoods are marked, and so is each dip.
     """
     given = getattr(run, "log_likelihoods", run)
+    if not isinstance(given, Iterable):
+        raise TypeError(
+            f"this draws a run or a list of log-likelihoods, not a {type(run).__name__}"
+        )
     values = np.array([np.nan if value is None else float(value) for value in given])
     figure, axes = canvas(ax, 7, 4)
     axes.plot(values, color=BLUE, marker="." if len(values) < 200 else "", label="log-likelihood")
@@ -50,6 +55,7 @@ def _mark_faults(axes: "Axes", audit: Any) -> None:
 
 def posteriors(hmm: HMM, sentence: Any, *, ax: "Axes | None" = None) -> "Figure":
     """P(state at word i | sentence) as a heat map, with a row for each state."""
+    require_hmm(hmm)
     table, words = np.asarray(numeric.posteriors(hmm, sentence)).T, labels_of(hmm, sentence)
     if not words:
         raise ValueError("the empty sentence has no posteriors to draw")
@@ -83,4 +89,4 @@ def surface(
     """
     from emverify.plot.landscape import draw  # which loads sympy
 
-    return draw(model, corpus, start, steps, fixed, ranges or {}, ax)
+    return draw(model, corpus, start, whole_number("steps", steps), fixed, ranges or {}, ax)

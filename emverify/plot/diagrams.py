@@ -6,8 +6,9 @@ from itertools import islice
 from typing import Any
 
 from emverify.formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
+from emverify.formal.models.errors import whole_number
 from emverify.formal.models.labels import shorten
-from emverify.plot.output import NO_DOT, library, text
+from emverify.plot.output import NO_DOT, library, require_hmm, text
 
 MAX_ARROWS, MAX_NODES = 400, 5000
 
@@ -17,8 +18,8 @@ def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> Any:
 
     A symbolic entry is always drawn.
     """
-    if not isinstance(hmm, HMM):
-        raise TypeError(f"the first argument must be an HMM, not a {type(hmm).__name__}")
+    require_hmm(hmm)
+    words = whole_number("words", words)
     sources = {BOUNDARY: "start"} | {q: f"q{i}" for i, q in enumerate(hmm.states)}
     targets = sources | {BOUNDARY: "end"}
     moves = [(q, r, p) for q in sources for r, p in hmm.q.row((q, "T")).items() if p != 0]

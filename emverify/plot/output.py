@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from emverify.files.atomic import FilePath, check_writable, write_bytes
-from emverify.formal.models import Word
+from emverify.formal.models import HMM, Word
 from emverify.formal.models.labels import shorten, show
 
 FORMATS = ("png", "svg", "pdf")
@@ -26,6 +26,12 @@ def library(name: str) -> Any:
         raise MissingExtraError(
             "pictures need the extra plot: pip install matplotlib graphviz"
         ) from None
+
+
+def require_hmm(model: object) -> None:
+    """The first argument of a picture of states."""
+    if not isinstance(model, HMM):
+        raise TypeError(f"the first argument must be an HMM, not a {type(model).__name__}")
 
 
 def text(label: Any) -> str:

@@ -9,7 +9,7 @@ from emverify import numeric
 from emverify.formal.models import HMM, TooLargeError
 from emverify.formal.models.corpus import words_of
 from emverify.plot.figures import LITERAL, RED, canvas, legend
-from emverify.plot.output import library, text
+from emverify.plot.output import library, require_hmm, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,8 +23,7 @@ def trellis(hmm: HMM, sentence: object, *, ax: "Axes | None" = None) -> "Figure"
 
     A grey line is a transition that the model allows between two nodes that some path uses.
     """
-    if not isinstance(hmm, HMM):
-        raise TypeError(f"the first argument must be an HMM, not a {type(hmm).__name__}")
+    require_hmm(hmm)
     shares, words = np.asarray(numeric.posteriors(hmm, sentence)), labels_of(hmm, sentence)
     if not words:
         raise ValueError("the empty sentence has no trellis to draw")

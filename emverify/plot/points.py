@@ -25,7 +25,7 @@ def densities(
     model: Mixture | HMM,
     data: Any,
     *,
-    coordinates: Sequence[int] | None = None,
+    coordinates: int | Sequence[int] | None = None,
     ax: "Axes | None" = None,
 ) -> "Figure":
     """The data, with each component of a mixture or each state of an HMM in a colour of its own.
@@ -39,7 +39,7 @@ def densities(
     points = model.read(data)
     assert isinstance(points, Points)
     x = points.floats
-    chosen = list(range(min(2, x.shape[1])) if coordinates is None else coordinates)
+    chosen = np.ravel(range(min(2, x.shape[1])) if coordinates is None else coordinates).tolist()
     if len(chosen) not in (1, 2) or not set(chosen) <= set(range(x.shape[1])):
         raise ValueError(f"coordinates must be one or two numbers from 0 to {x.shape[1] - 1}")
     if not len(x):

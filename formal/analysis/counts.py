@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
-from flint import arb, ctx
+from flint import arb
 
 from emverify.formal import em
 from emverify.formal.analysis.maximum import DIGITS
@@ -15,6 +15,7 @@ from emverify.formal.certified.roots import Enclosures
 from emverify.formal.models import Corpus, ModelError, TooLargeError
 from emverify.formal.models.table import Array, objects
 from emverify.formal.numbers.algebraic import is_algebraic
+from emverify.formal.numbers.balls import working_precision
 from emverify.formal.numbers.duals import Dual, Duals
 from emverify.formal.numbers.system import System
 from emverify.formal.request import exactly
@@ -77,7 +78,7 @@ def counts_at(
             return LocalCounts(at, *exactly(compute, table, sentences, also=given), exact=True)
         except TooLargeError:
             pass
-    with ctx.workprec(8 * DIGITS):
+    with working_precision(8 * DIGITS):
         decimals = {s: x if x.is_Rational else x.evalf(DIGITS) for s, x in at.items()}
         return LocalCounts(decimals, *compute(Decimals()), exact=False)
 
@@ -94,7 +95,7 @@ def rises_nearby(space: ParameterSpace, at: Values) -> bool:
         pairs = zip(sentences, decimals.array(space.corpus.weights), strict=True)
         return sum(c * x.likelihood(decimals, values).log() for x, c in pairs)
 
-    with ctx.workprec(8 * DIGITS):
+    with working_precision(8 * DIGITS):
         here = height([0] * len(space.free)) + arb(10) ** -(DIGITS + 10)  # above the rounding
         return any(height(k) > here for k in product((-1, 0, 1), repeat=len(space.free)))
 

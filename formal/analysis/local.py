@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
-from flint import acb_mat, arb, ctx
+from flint import acb_mat, arb
 
 from emverify.formal import display
 from emverify.formal.analysis.counts import LocalCounts, counts_at
@@ -14,6 +14,7 @@ from emverify.formal.analysis.space import ParameterSpace, Values, tidy
 from emverify.formal.analysis.terms import QBlock, QTerm, blocks_of
 from emverify.formal.models import Model, ModelError
 from emverify.formal.models.values import is_rounded
+from emverify.formal.numbers.balls import working_precision
 
 
 class NoDerivativeError(ValueError):
@@ -223,6 +224,6 @@ def spectral_radius(jacobian: sympy.Matrix, local: LocalCounts) -> sympy.Expr:
             return sympy.Max(abs(half - root), abs(half + root), evaluate=not jacobian.free_symbols)
     if jacobian.free_symbols:
         raise ModelError("with over two symbols or with decimals, `at` must give each a value")
-    with ctx.workprec(4 * DIGITS):
+    with working_precision(4 * DIGITS):
         matrix = acb_mat([[arb(str(x)) for x in row] for row in jacobian.evalf(DIGITS).tolist()])
         return sympy.Float(max(float(abs(x)) for x in matrix.eig(algorithm="approx")))

@@ -5,31 +5,22 @@ from itertools import islice
 import numpy as np
 import sympy
 
-from emverify.formal import display
+from emverify.formal.analysis.implicit import ImplicitMap, primed
 from emverify.formal.analysis.maximum import closed_form
 from emverify.formal.analysis.space import BySymbol, ParameterSpace, Values, ordered, tidy
 from emverify.formal.analysis.terms import QBlock, blocks_of
 from emverify.formal.models import Model
 from emverify.formal.numbers.expressions import unexpanded
-from emverify.formal.numbers.system import NoClosedFormError
 from emverify.formal.verbs import em_step, expected_counts
 
 SHORT = 200  # nodes of an expression in many symbols that is worth putting over one denominator
 
 
-class ImplicitMapError(NoClosedFormError):
-    """The next values, written p′, have no closed form. They solve the `equations`."""
-
-    def __init__(self, message: str, equations: list[sympy.Eq] | None = None) -> None:
-        super().__init__(message)
-        self.equations = equations or []
-
-
-def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol:
+def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol | ImplicitMap:
     """`{symbol: its next value}`: the values that maximise Q, so shared symbols stay tied.
 
     Numbers in the model stay as they are, and so do the symbols in the rows `fixed`. If there is
-    no closed form, a `ValueError` says so, and holds the `equations` of the next values.
+    no closed form, the result says so, and shows the `equations` that the next values solve.
     """
     space = ParameterSpace(model, corpus, fixed)
     counts = expected_counts(space.model, space.corpus).array
@@ -44,9 +35,10 @@ def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol:
             found |= solved
         else:
             unsolved.append((block, n))
+    after = found | {s: primed(s) for block, _ in unsolved for s in block.symbols}
+    found |= {s: p.xreplace(after) for s, p in space.dependent.items() if s not in found}
     if unsolved:
-        raise _implicit(unsolved, found)
-    found |= {s: p.xreplace(found) for s, p in space.dependent.items() if s not in found}
+        return ImplicitMap(unsolved, found)
     return BySymbol({s: found[s] for s in ordered(found)})
 
 
@@ -107,22 +99,3 @@ def _shortened(value: sympy.Expr) -> sympy.Expr:
     """In lowest terms, unless a common denominator would multiply the sentences' sizes."""
     nodes = sum(1 for _ in islice(sympy.preorder_traversal(value), SHORT))
     return tidy(value) if len(value.free_symbols) <= 2 or nodes < SHORT else value
-
-
-def _implicit(unsolved: list[tuple[QBlock, Values]], found: Values) -> ImplicitMapError:
-    def primed(s: sympy.Symbol) -> sympy.Symbol:
-        return sympy.Symbol(f"{s.name}'")
-
-    equations = []
-    for block, n in unsolved:
-        after = {s: primed(s) for s in block.symbols}
-        slopes = (block.q.diff(s).xreplace(after).xreplace(n) for s in block.symbols)
-        equations += [sympy.Eq(slope, 0, evaluate=False) for slope in slopes]
-    equations += [sympy.Eq(primed(s), value, evaluate=False) for s, value in found.items()]
-    names = ", ".join(s.name for block, _ in unsolved for s in block.symbols)
-    lines = [f"  {display.cell(e.lhs)} = {display.cell(e.rhs)}" for e in equations]
-    return ImplicitMapError(
-        f"no closed form was found for the M-step of {names}. Inside the parameter space the next"
-        " values solve these equations, which are this error's `equations`:\n" + "\n".join(lines),
-        equations,
-    )

@@ -1,6 +1,6 @@
 """Tables in a terminal, a notebook, LaTeX and pandas. Labels stay text in each."""
 
-from emverify.formal.display.grids import Grid, cell, listing, matrix
+from emverify.formal.display.grids import Grid, cell, listing, matrix, whole
 from emverify.formal.display.markup import as_html, as_latex, as_text, escape, latex_text
 from emverify.formal.display.protocols import Displayed, Tabular, frame
 
@@ -17,4 +17,5 @@ __all__ = [
     "latex_text",
     "listing",
     "matrix",
+    "whole",
 ]

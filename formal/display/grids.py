@@ -29,6 +29,13 @@ def cell(value: object) -> Cell:
     return found
 
 
+def whole(value: object) -> Cell:
+    """A value that is never cut."""
+    found = Cell(value)
+    found.value = value
+    return found
+
+
 def _short(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from flint import arb, arb_mat, ctx, fmpz_mpoly
+from flint import arb, arb_mat, fmpz_mpoly
 
 from emverify.formal.models.errors import TooLargeError
 from emverify.formal.numbers.algebraic import Algebraic
+from emverify.formal.numbers.balls import working_precision
 from emverify.formal.solving.roots import RealRoot
 
 LEAST_BITS, BITS_A_DEGREE = 160, 3  # terms of a high degree cancel, which costs precision
@@ -30,7 +31,7 @@ def evaluate(polynomial: fmpz_mpoly, point: Sequence[arb]) -> arb:
 def enclose(polynomial: fmpz_mpoly, point: Sequence[RealRoot]) -> arb:
     """A ball around the polynomial's value."""
     bits = _bits(polynomial)
-    with ctx.workprec(2 * bits):
+    with working_precision(2 * bits):
         return arb(evaluate(polynomial, [x.ball(bits) for x in point]))
 
 
@@ -56,7 +57,7 @@ def has_simple_solution(system: Sequence[fmpz_mpoly], point: Sequence[RealRoot])
     if len(system) != n:
         return False
     bits = _bits(*system)
-    with ctx.workprec(2 * bits):
+    with working_precision(2 * bits):
         middle = [x.ball(bits).mid() for x in point]
         spread = arb(0, arb(2) ** (SLACK - bits))
         box = [x + spread for x in middle]
@@ -73,6 +74,6 @@ def has_simple_solution(system: Sequence[fmpz_mpoly], point: Sequence[RealRoot])
 
 def is_alone(root: RealRoot, roots: Sequence[RealRoot]) -> bool:
     """Whether the box of `has_simple_solution` around the root holds none of the other roots."""
-    with ctx.workprec(2 * LEAST_BITS):
+    with working_precision(2 * LEAST_BITS):
         reach = root.ball(LEAST_BITS) + arb(0, arb(2) ** (2 + SLACK - LEAST_BITS))
         return sum(reach.overlaps(other.ball(LEAST_BITS)) for other in roots) == 1

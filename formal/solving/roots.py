@@ -7,7 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 import sympy
-from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, fmpq, fmpq_poly, fmpz_poly
+
+from emverify.formal.numbers.balls import working_precision
 
 MAX_NAMED_DEGREE, MAX_NAMED_BITS = 16, 500  # past these, sympy's CRootOf is slow to evaluate
 
@@ -28,7 +30,7 @@ class RealRoot(sympy.Expr):  # type: ignore[misc]
     def ball(self, bits: int) -> arb:
         """An interval around the root, at most about 2⁻ᵇⁱᵗˢ wide."""
         low, high = _narrowed(self, 1 << max(6, (bits - 1).bit_length()))
-        with ctx.workprec(2 * bits):
+        with working_precision(2 * bits):
             return arb(low).union(arb(high))
 
     def named(self) -> sympy.Expr:
@@ -80,7 +82,7 @@ def _decimal(value: sympy.Expr, prec: int) -> sympy.Float:
 
 @lru_cache(maxsize=4096)
 def _enclosure(value: sympy.Expr, bits: int) -> arb:
-    with ctx.workprec(2 * bits):
+    with working_precision(2 * bits):
         if isinstance(value, RealRoot):
             return value.ball(bits)
         if value.is_Rational:
@@ -136,7 +138,7 @@ def _narrowed(root: RealRoot, bits: int) -> tuple[fmpq, fmpq]:
     """
     polynomial = fmpz_poly(list(map(int, root.args[0])))
     low, high = (fmpq(end.p, end.q) for end in root.args[1:])
-    with ctx.workprec(2 * bits + 4 * root.degree):
+    with working_precision(2 * bits + 4 * root.degree):
         rough = arb_poly(polynomial.coeffs())
         slope = rough.derivative()
 

@@ -2,7 +2,7 @@ import pytest
 import sympy
 from sympy import Rational as R
 
-from emverify import HMM, PCFG, Bernoulli, Gaussian, Mixture, ModelError, Poisson, formal
+from emverify import HMM, PCFG, Bernoulli, Gaussian, Mixture, ModelError, Poisson, formal, numeric
 from examples import genetic_linkage as linkage
 from tests.formal.analysis.models import RUNS, STICKY, TWO, coins, observed
 from tests.known import OPEN_ENDED, TAGGER
@@ -64,11 +64,28 @@ def test_an_unused_row_still_bounds_the_step():
 
 def test_without_a_closed_form_the_equations_are_given():
     model = observed(x=["p", "1 - p"], y=["p/2", "1 - p/2"], z=["p/3", "1 - p/3"])
-    with pytest.raises(ValueError, match="no closed form") as error:
-        formal.em_map(model, list(model.q))
-    (equation,) = error.value.equations
+    step = formal.em_map(model, list(model.q))
+    with pytest.raises(ValueError, match="no closed form"):
+        model.subs(step)
+    (equation,) = step.equations
     s = sympy.Symbol("p'")
-    assert sympy.cancel(equation.lhs - 3 / s - sum(1 / (s - k) for k in (1, 2, 3))) == 0
+    assert sympy.cancel(equation.rhs - 3 / s - sum(1 / (s - k) for k in (1, 2, 3))) == 0
+
+
+def test_an_implicit_map_shows_all_of_its_equations_and_gives_its_closed_forms():
+    model = Mixture(["p", "1 - p"], [Poisson("p"), Poisson("r")])
+    step, at = formal.em_map(model, [0, 1, 1, 4]), {"p": "1/2", "r": 2}
+    assert "no closed form" in repr(step)
+    assert "…" not in repr(step)
+    assert "n_{1}" in step._repr_latex_()
+    values = {s: R(at[s.name]) for s in model.symbols}
+    plain = numeric.em_step(model.subs(at), [0, 1, 1, 4])
+    assert float(step["r"].subs(values)) == pytest.approx(plain.components[1].rate)
+    best = sympy.nsolve(step.equations[0].rhs.subs(values), 0.5)
+    q = formal.q_function(model.subs(at), model, [0, 1, 1, 4])
+    assert float(q.diff(p).subs(p, best)) == pytest.approx(0, abs=1e-9)
+    with pytest.raises(ValueError, match="no closed form"):
+        step["p"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy
 
-from emverify import HMM, Gaussian, Mixture, formal
+from emverify import HMM, Bernoulli, Gaussian, Mixture, formal
 from tests.formal.analysis.models import STICKY
 from tests.known import ASTRONOMERS, OPEN_ENDED, TAGGER
 
@@ -57,3 +57,19 @@ def test_a_worked_step_holds_each_table_and_the_update():
     assert r"\alpha" in sympy.latex(formal.worked_step(STICKY, [[0, 1]]))
     mixture = Mixture([0.5, 0.5], [Gaussian(1, 1), Gaussian(5, 1)])
     assert "≈0.596403" in repr(formal.worked_step(mixture, [0, 1, 2, 5, 6]))
+
+
+def test_the_probability_of_a_mixtures_choices():
+    coins = Mixture(["1/4", "3/4"], [Bernoulli("1/5"), Bernoulli("9/10")])
+    best = formal.viterbi(coins, [0, 1])
+    assert formal.probability(coins, best, [0, 1]) == sympy.Rational(1 * 4 * 3 * 9, 4 * 5 * 4 * 10)
+    assert formal.probability(coins, 0, 1) == sympy.Rational(1, 20)
+    with pytest.raises(ValueError, match="no condition 2"):
+        formal.probability(coins, 2, 1)
+
+
+def test_responsibilities_have_no_common_constant():
+    model = Mixture(["w", "1 - w"], [Gaussian("m", 1), Gaussian("n", 1)])
+    table = formal.posteriors(model, ["x"])
+    assert not any(table[0, k].has(sympy.pi) for k in (0, 1))
+    assert sympy.simplify(table[0, 0] + table[0, 1]) == 1
