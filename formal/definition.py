@@ -13,7 +13,24 @@ import numpy as np
 import sympy
 
 from emverify.formal.densities import exact_step, tabulated, tabulated_for
-from emverify.formal.models import BOUNDARY, HMM, Best, Corpus, Model, Table, TooLargeError, Trellis
+from emverify.formal.models import (
+    BOUNDARY,
+    HMM,
+    Best,
+    Corpus,
+    Model,
+    Table,
+    TooLargeError,
+    Tree,
+    Trellis,
+)
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observation,
+    Observations,
+    Prior,
+    Value,
+)
 from emverify.formal.models.corpus import words_of
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
@@ -24,14 +41,16 @@ from emverify.formal.sentences import Forest
 MAX_TERMS = 200_000
 
 
-def probability(model: Model, events: Iterable[Any]) -> Any:
+def probability(model: Model, events: Iterable[Any]) -> sympy.Expr:
     """p(y) = Π q(a|b) over the events of a path or tree."""
     places: Any = list(map(model.q.events.find, events))
     factors = [0] if None in places else model.q.exact[places]
     return sympy.Mul(*(sympy.sympify(p, strict=True) for p in factors))
 
 
-def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tuple[Any, Any]]:
+def trees(
+    model: Model, sentence: Observation, *, limit: int | None = None
+) -> list[tuple[Tree, sympy.Expr]]:
     """Each hidden tree y of the sentence with p(y) > 0, and p(y); at most `limit` of them."""
     model, grammar = hidden_in(*tabulated_for(model, sentence))
     grammar = grammar.trimmed(lambda event: model.q[event] != 0)
@@ -43,13 +62,13 @@ def trees(model: Model, sentence: Any, *, limit: int | None = None) -> list[tupl
     return [(y, probability(model, y.events)) for y in found]
 
 
-def paths(hmm: HMM, sentence: Any) -> list[tuple[Any, Any]]:
+def paths(hmm: HMM, sentence: Observation) -> list[tuple[Any, Any]]:
     """Each state path q₁…qₙ, and t(q₁|#) e(x₁|q₁) · Π t(qᵢ|qᵢ₋₁) e(xᵢ|qᵢ) · t(#|qₙ)."""
     hmm, sentence = tabulated_for(hmm, sentence)
     return [(path, probability(hmm, events)) for path, events in _walks(hmm, _words(hmm, sentence))]
 
 
-def _words(hmm: HMM, sentence: Any) -> tuple[Any, ...]:
+def _words(hmm: HMM, sentence: Observation) -> tuple[Any, ...]:
     return words_of(one_sentence(hmm, sentence).sentences[0])
 
 
@@ -71,7 +90,7 @@ def _check(log10_terms: float) -> None:
         )
 
 
-def _hidden(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
+def _hidden(model: Model, sentence: Observation) -> list[tuple[Any, Any, Any]]:
     """Each y with p(y) > 0, its events, and p(y)."""
     model, sentence = tabulated_for(model, sentence)
     if not isinstance(model, HMM):
@@ -80,7 +99,7 @@ def _hidden(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
     return [(y, events, p) for y, events in walks if (p := probability(model, events)) != 0]
 
 
-def _possible(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
+def _possible(model: Model, sentence: Observation) -> list[tuple[Any, Any, Any]]:
     if hidden := _hidden(model, sentence):
         return hidden
     stuck = None
@@ -91,7 +110,7 @@ def _possible(model: Model, sentence: Any) -> list[tuple[Any, Any, Any]]:
     raise model.impossible(Corpus([sentence]), 0, stuck)
 
 
-def likelihood(model: Model, sentence: Any) -> Any:
+def likelihood(model: Model, sentence: Observation) -> sympy.Expr:
     """p(x) = Σ_y p(y), and for a `Corpus` p(c) = Π_x p(x)^c(x)."""
     if isinstance(sentence, Corpus):
         pairs = zip(sentence, sentence.weights, strict=True)
@@ -99,7 +118,7 @@ def likelihood(model: Model, sentence: Any) -> Any:
     return sympy.Add(*(p for _, _, p in _hidden(model, sentence)))
 
 
-def log_likelihood(model: Model, corpus: Any) -> Any:
+def log_likelihood(model: Model, corpus: Observations) -> sympy.Expr:
     """ln p(c) = Σ_x c(x) · ln p(x)."""
     corpus = model.read(corpus)
     pairs = zip(corpus, corpus.weights, strict=True)
@@ -108,7 +127,7 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
     )
 
 
-def expected_counts(model: Model, corpus: Any) -> Table:
+def expected_counts(model: Model, corpus: Observations) -> Table:
     """count(a,b) = Σ_x c(x) · Σ_y p(y) · (the uses of (a,b) in y) / p(x)."""
     corpus = model.read(corpus)
     model = tabulated(model.covering(corpus), corpus)
@@ -121,19 +140,19 @@ def expected_counts(model: Model, corpus: Any) -> Table:
     return Table(model.q.events, objects(counts.values()))
 
 
-def chi(model: Model, sentence: Any) -> Table:
+def chi(model: Model, sentence: Observation) -> Table:
     """χ_x(a,b) = Σ_y p(y|x) · (the uses of (a,b) in y)."""
     return expected_counts(model, one_sentence(model, sentence))
 
 
 def em_step(
     model: Model,
-    corpus: Any,
+    corpus: Observations,
     *,
-    fixed: Iterable[Any] = (),
-    prior: Any = None,
-    reg_covar: Any = 0,
-    min_covar: Any = 0,
+    fixed: Fixed = (),
+    prior: Prior = None,
+    reg_covar: Value = 0,
+    min_covar: Value = 0,
 ) -> Model:
     """The relative frequencies of the expected counts plus the prior, row by row."""
     model = model.covering(corpus := model.read(corpus), prior)
@@ -148,7 +167,7 @@ def em_step(
     return model.with_values(values)
 
 
-def viterbi(model: Model, sentence: Any) -> Best:
+def viterbi(model: Model, sentence: Observation) -> Best:
     """argmax_y p(y)."""
     hidden, _, p = max(
         _possible(model, sentence),
@@ -157,7 +176,7 @@ def viterbi(model: Model, sentence: Any) -> Best:
     return Best(hidden, sympy.log(p))
 
 
-def forward(hmm: HMM, sentence: Any) -> Trellis:
+def forward(hmm: HMM, sentence: Observation) -> Trellis:
     """The sum over the paths through words 0 to i that end in q."""
     hmm, sentence = tabulated_for(hmm, sentence)
     words = _words(hmm, sentence)
@@ -169,7 +188,7 @@ def forward(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(hmm, words, weight)
 
 
-def backward(hmm: HMM, sentence: Any) -> Trellis:
+def backward(hmm: HMM, sentence: Observation) -> Trellis:
     """The sum over the paths from q through the words after i."""
     hmm, sentence = tabulated_for(hmm, sentence)
     words = _words(hmm, sentence)
@@ -178,7 +197,7 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
     )
 
 
-def posteriors(hmm: HMM, sentence: Any) -> Trellis:
+def posteriors(hmm: HMM, sentence: Observation) -> Trellis:
     """The share of p(x) that belongs to the paths with state q at word i."""
     hmm, sentence = tabulated_for(hmm, sentence)
     hidden = _possible(hmm, sentence)

@@ -1,6 +1,6 @@
 """Whether a model's finite trees have total probability 1."""
 
-from typing import Any
+import sympy
 
 from emverify.formal.models import Model, ModelError, Rule
 from emverify.formal.numbers.system import NoClosedFormError
@@ -8,7 +8,7 @@ from emverify.formal.request import exactly
 from emverify.formal.sentences import Forest
 
 
-def total_mass(model: Model) -> Any:
+def total_mass(model: Model) -> sympy.Expr:
     """The probability of all finite trees: the inside weight of K's start state."""
     x = Forest(*model.finite_trees())
     return exactly(lambda system, values: system.result(x.likelihood(system, values)), x.model, [x])

@@ -11,6 +11,9 @@ from emverify.formal import hmm as recurrences
 from emverify.formal import inside_outside
 from emverify.formal.densities import tabulated, tabulated_for
 from emverify.formal.models import HMM, Corpus, Mixture, Model, Trellis
+from emverify.formal.models.arguments import (
+    Observation,
+)
 from emverify.formal.models.misreads import one_sentence
 from emverify.formal.models.model import hidden_in
 from emverify.formal.models.table import Array, objects
@@ -21,7 +24,7 @@ from emverify.formal.sentences import Chain, Choice, Forest
 from emverify.formal.verbs import chi
 
 
-def forward(hmm: HMM, sentence: Any) -> Trellis:
+def forward(hmm: HMM, sentence: Observation) -> Trellis:
     """`table[i, q]` = p(words 0 to i, state q at word i)."""
 
     def rows(system: System, x: Chain, values: Array) -> Any:
@@ -32,7 +35,7 @@ def forward(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(rows, hmm, sentence)
 
 
-def backward(hmm: HMM, sentence: Any) -> Trellis:
+def backward(hmm: HMM, sentence: Observation) -> Trellis:
     """`table[i, q]` = p(the words after i, and the end | state q at word i)."""
 
     def rows(system: System, x: Chain, values: Array) -> Any:
@@ -43,7 +46,7 @@ def backward(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(rows, hmm, sentence)
 
 
-def viterbi_table(hmm: HMM, sentence: Any) -> Trellis:
+def viterbi_table(hmm: HMM, sentence: Observation) -> Trellis:
     """`table[i, q]` = the largest p(words 0 to i, a path to state q at word i)."""
 
     def rows(system: System, x: Chain, values: Array) -> Any:
@@ -54,7 +57,7 @@ def viterbi_table(hmm: HMM, sentence: Any) -> Trellis:
     return _trellis(rows, hmm, sentence)
 
 
-def pair_posteriors(hmm: HMM, sentence: Any) -> PairTrellis:
+def pair_posteriors(hmm: HMM, sentence: Observation) -> PairTrellis:
     """`table[i, q, r]` = ξᵢ(q, r) = p(state q at word i and state r at word i + 1 | x)."""
 
     def rows(system: System, x: Chain, values: Array) -> Any:
@@ -119,7 +122,9 @@ def _without_common_factors(ratio: sympy.Expr) -> sympy.Expr:
     return sympy.factor_terms(ratio) if ratio.free_symbols else ratio
 
 
-def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: Any) -> Trellis:
+def _trellis(
+    rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: Observation
+) -> Trellis:
     """`rows` gives numerators and their denominator for each word."""
     if not isinstance(hmm, HMM):
         raise TypeError(f"this needs an HMM, not a {type(hmm).__name__}: use inside and outside")
@@ -133,12 +138,12 @@ def _trellis(rows: Callable[[System, Chain, Array], Any], hmm: HMM, sentence: An
     return Trellis(hmm.states, np.reshape(exactly(compute, hmm, [x]), (-1, len(hmm.states))))
 
 
-def inside(model: Model, sentence: Any) -> ByState:
+def inside(model: Model, sentence: Observation) -> ByState:
     """β(s) for each state s of H(x): the probability of the trees that s generates."""
     return ByState("inside", _by_state(inside_outside.inside, model, sentence))
 
 
-def outside(model: Model, sentence: Any) -> ByState:
+def outside(model: Model, sentence: Observation) -> ByState:
     """α(s) for each state s of H(x): the weight of the contexts around s."""
 
     def weights(system: System, grammar: Any, q: Any) -> dict[Any, Any]:
@@ -148,7 +153,7 @@ def outside(model: Model, sentence: Any) -> ByState:
 
 
 def _by_state(
-    weights: Callable[..., dict[Any, Any]], model: Model, sentence: Any
+    weights: Callable[..., dict[Any, Any]], model: Model, sentence: Observation
 ) -> dict[Any, Any]:
     x = Forest(*hidden_in(*tabulated_for(model, sentence)))
 

@@ -8,6 +8,13 @@ import sympy
 
 from emverify.formal import densities, em, limits
 from emverify.formal.models import HMM, Best, Corpus, Mixture, Model, Table
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observation,
+    Observations,
+    Prior,
+    Value,
+)
 from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.table import Array, objects
@@ -20,7 +27,7 @@ from emverify.formal.sentences import sentence as prepare
 M = TypeVar("M", bound=Model)
 
 
-def likelihood(model: Model, sentence: Any) -> Any:
+def likelihood(model: Model, sentence: Observation) -> sympy.Expr:
     """p(x) = Σ_{π₁(y)=x} p(y), as a rational, an algebraic number or a closed form.
 
     For a `Corpus` it is p(c) = Π_x p(x)^c(x).
@@ -32,7 +39,7 @@ def likelihood(model: Model, sentence: Any) -> Any:
     return sympy.Mul(*map(sympy.Pow, _likelihoods(model, sentence), weights))
 
 
-def log_likelihood(model: Model, corpus: Any) -> Any:
+def log_likelihood(model: Model, corpus: Observations) -> sympy.Expr:
     """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
     corpus = read_corpus_for(model, corpus)
     ps = _likelihoods(model, corpus)
@@ -43,12 +50,12 @@ def log_likelihood(model: Model, corpus: Any) -> Any:
     return sympy.Add(*(c * logarithm(p) for c, p in zip(weights, ps, strict=True)))
 
 
-def chi(model: Model, sentence: Any) -> Table:
+def chi(model: Model, sentence: Observation) -> Table:
     """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
     return expected_counts(model, one_sentence(model, sentence))
 
 
-def expected_counts(model: Model, corpus: Any) -> Table:
+def expected_counts(model: Model, corpus: Observations) -> Table:
     """count(a,b) = Σ_x c(x) · χ_x(a,b)."""
     model, corpus, sentences = _prepared(model, corpus)
     system, counts = _counts(model, corpus, sentences)
@@ -57,12 +64,12 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 
 def em_step(
     model: M,
-    corpus: Any,
+    corpus: Observations,
     *,
-    fixed: Iterable[Any] = (),
-    prior: Any = None,
-    reg_covar: Any = 0,
-    min_covar: Any = 0,
+    fixed: Fixed = (),
+    prior: Prior = None,
+    reg_covar: Value = 0,
+    min_covar: Value = 0,
 ) -> M:
     """The next model: q'(a|b) ∝ count(a,b) + prior(a,b), but for the rows in `fixed`.
 
@@ -120,7 +127,7 @@ def viterbi(model: Model, sentence: object) -> Best | list[Best]:
     return exactly(compute, model, sentences, tables=False)
 
 
-def _prepared(model: M, corpus: Any) -> tuple[M, Corpus, list[Sentence]]:
+def _prepared(model: M, corpus: Observations) -> tuple[M, Corpus, list[Sentence]]:
     corpus = read_corpus_for(model, corpus)
     model, sentences, rules = (
         densities.tabulated(model.covering(corpus), corpus),

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emverify.formal.models import HMM, Bigram, Mixture, Model, TooLargeError
+from emverify.formal.models.arguments import (
+    Seed,
+)
 from emverify.formal.models.distributions.rows import drawn
 from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import check_model
@@ -21,7 +24,7 @@ class Sample(NamedTuple):
 
 
 def sample(
-    model: Model, count: int, *, seed: Any = None, length: int | None = None, hidden: bool = False
+    model: Model, count: int, *, seed: Seed = None, length: int | None = None, hidden: bool = False
 ) -> Any:
     """`count` independent observations x ~ p(x). With `hidden`, a `Sample` for each.
 

@@ -2,17 +2,24 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 import numpy as np
 
-from emverify.formal.certified.progress import progress_bar
+from emverify.formal.display.progress import progress_bar
 from emverify.formal.models import CollapseError, Corpus
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observations,
+    Prior,
+    Seed,
+)
 from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import read_corpus_for
-from emverify.numeric.em import Expectation, M, Maximiser, engine, total
+from emverify.numeric.em import Expectation, M, engine, total
+from emverify.numeric.maximising import Maximiser
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,16 +53,16 @@ class Run(Generic[M]):
 
 def train(
     model: M,
-    corpus: Any,
+    corpus: Observations,
     *,
     steps: int = 100,
     tolerance: float | None = 1e-8,
-    fixed: Iterable[Any] = (),
-    prior: Any = None,
+    fixed: Fixed = (),
+    prior: Prior = None,
     reg_covar: float = 0,
     min_covar: float = 0,
     restarts: int = 0,
-    seed: Any = 0,
+    seed: Seed = 0,
     keep_models: bool = False,
     progress: bool = True,
     on_step: Callable[[Run[M]], object] | None = None,

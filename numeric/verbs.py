@@ -1,18 +1,24 @@
 """The verbs, in float64, for every kind of model."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
 from emverify.formal.models import HMM, Best, Corpus, Model, Table
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observation,
+    Observations,
+    Prior,
+)
 from emverify.formal.models.misreads import check_sentences, one_sentence
 from emverify.formal.models.model import read_corpus_for
-from emverify.numeric.em import M, Maximiser, engine, total, unscaled
+from emverify.numeric.em import M, engine, total, unscaled
+from emverify.numeric.maximising import Maximiser
 
 
-def likelihood(model: Model, sentence: Any) -> float:
+def likelihood(model: Model, sentence: Observation) -> float:
     """p(x), or p(c) of a `Corpus`. Below 1e-308 a float is 0: use `log_likelihood` there."""
     corpus = sentence if isinstance(sentence, Corpus) else one_sentence(model, sentence)
     if corpus is sentence:
@@ -21,7 +27,7 @@ def likelihood(model: Model, sentence: Any) -> float:
         return float(np.exp(log_likelihood(model, corpus)))
 
 
-def log_likelihood(model: Model, corpus: Any) -> float:
+def log_likelihood(model: Model, corpus: Observations) -> float:
     """ln p(c) = Σ_x c(x) · ln p(x), which is −∞ for impossible data."""
     corpus = read_corpus_for(model, corpus)
     score = total(engine(model).log_likelihoods(model, corpus), corpus)
@@ -30,12 +36,12 @@ def log_likelihood(model: Model, corpus: Any) -> float:
     return score
 
 
-def chi(model: Model, sentence: Any) -> Table:
+def chi(model: Model, sentence: Observation) -> Table:
     """χ_x(a,b): the expected uses of each event in the hidden trees of one sentence."""
     return expected_counts(model, one_sentence(model, sentence))
 
 
-def expected_counts(model: Model, corpus: Any) -> Table:
+def expected_counts(model: Model, corpus: Observations) -> Table:
     """count(a,b) = Σ_x c(x) · χ_x(a,b)."""
     corpus = read_corpus_for(model, corpus)
     model = model.covering(corpus)
@@ -49,10 +55,10 @@ def expected_counts(model: Model, corpus: Any) -> Table:
 
 def em_step(
     model: M,
-    corpus: Any,
+    corpus: Observations,
     *,
-    fixed: Iterable[Any] = (),
-    prior: Any = None,
+    fixed: Fixed = (),
+    prior: Prior = None,
     reg_covar: float = 0,
     min_covar: float = 0,
 ) -> M:

@@ -21,10 +21,10 @@ from emverify.checker.oracle import Totals
 from emverify.checker.precision import PRECISIONS, Mask
 from emverify.checker.verbs.em import EM
 from emverify.files.trace import Trace, read_trace
-from emverify.formal.certified.progress import Advance, progress_bar
 from emverify.formal.certified.results import Gain
-from emverify.formal.certified.shards import Expectation, Shards, Task
+from emverify.formal.certified.shards import CertifiedSums, Shards, Task
 from emverify.formal.certified.trajectory import difference
+from emverify.formal.display.progress import Advance, progress_bar
 from emverify.formal.models import HMM, PCFG, Corpus, Model
 from emverify.formal.models.corpus import words_of
 from emverify.formal.numbers.balls import working_precision
@@ -150,7 +150,7 @@ class _Run:
             is_model = self.off_one[k] <= max(CAP, self.tolerance or 0)
             yield verdict, found.log_likelihood if is_model else None
 
-    def _verdict(self, k: int, found: Expectation, *, first: bool) -> Verdict:
+    def _verdict(self, k: int, found: CertifiedSums, *, first: bool) -> Verdict:
         if found.impossible is not None:
             cause = self.shards.error(np.maximum(self.values[k], 0), found.impossible)
             return Verdict(k, "wrong", diagnosis=f"snapshot {k} has no EM step, for {cause}")

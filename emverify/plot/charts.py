@@ -7,6 +7,12 @@ import numpy as np
 
 from emverify import numeric
 from emverify.formal.models import HMM, Model
+from emverify.formal.models.arguments import (
+    Assignment,
+    Fixed,
+    Observation,
+    Observations,
+)
 from emverify.formal.models.errors import whole_number
 from emverify.plot.figures import BLUE, LITERAL, ORANGE, RED, canvas, legend
 from emverify.plot.output import require_hmm, text
@@ -53,7 +59,7 @@ def _mark_faults(axes: "Axes", audit: Any) -> None:
         axes.plot(*zip(*off, strict=True), "x", color=RED, label="wrongly reported")
 
 
-def posteriors(hmm: HMM, sentence: Any, *, ax: "Axes | None" = None) -> "Figure":
+def posteriors(hmm: HMM, sentence: Observation, *, ax: "Axes | None" = None) -> "Figure":
     """P(state at word i | sentence) as a heat map, with a row for each state."""
     require_hmm(hmm)
     table, words = np.asarray(numeric.posteriors(hmm, sentence)).T, labels_of(hmm, sentence)
@@ -74,11 +80,11 @@ def posteriors(hmm: HMM, sentence: Any, *, ax: "Axes | None" = None) -> "Figure"
 
 def surface(
     model: Model,
-    corpus: object,
-    start: Mapping[Any, Any] | None = None,
+    corpus: Observations,
+    start: Assignment | None = None,
     *,
     steps: int = 10,
-    fixed: object = (),
+    fixed: Fixed = (),
     ranges: Mapping[Any, tuple[float, float]] | None = None,
     ax: "Axes | None" = None,
 ) -> "Figure":

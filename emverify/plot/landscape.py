@@ -14,6 +14,11 @@ from emverify.formal.analysis.local import next_point, statistics
 from emverify.formal.analysis.space import ParameterSpace
 from emverify.formal.analysis.terms import QBlock, blocks_of
 from emverify.formal.models import Model, ModelError
+from emverify.formal.models.arguments import (
+    Assignment,
+    Fixed,
+    Observations,
+)
 from emverify.plot.figures import BLUE, LITERAL, ORANGE, RED, canvas, legend
 from emverify.plot.output import text
 
@@ -37,10 +42,10 @@ class Terrain(NamedTuple):
 
 def draw(
     model: Model,
-    corpus: object,
-    start: Mapping[Any, Any] | None,
+    corpus: Observations,
+    start: Assignment | None,
     steps: int,
-    fixed: object,
+    fixed: Fixed,
     ranges: Mapping[Any, tuple[float, float]],
     ax: "Axes | None",
 ) -> "Figure":
@@ -131,7 +136,7 @@ def _some_start(
 
 
 def _run(
-    space: ParameterSpace, blocks: list[QBlock], start: Mapping[Any, Any], steps: int
+    space: ParameterSpace, blocks: list[QBlock], start: Assignment, steps: int
 ) -> list[LocalCounts]:
     """The tied EM steps, with the counts at each point."""
     at, corpus = space.point(start)

@@ -7,6 +7,9 @@ import numpy as np
 
 from emverify import numeric
 from emverify.formal.models import HMM, Bernoulli, Distribution, Gaussian, Mixture, Poisson
+from emverify.formal.models.arguments import (
+    Observations,
+)
 from emverify.formal.models.distributions.points import Points, leaves
 from emverify.numeric.distributions.rows import log_densities
 from emverify.numeric.em import Floats
@@ -23,7 +26,7 @@ GRID = 600
 
 def densities(
     model: Mixture | HMM,
-    data: Any,
+    data: Observations,
     *,
     coordinates: int | Sequence[int] | None = None,
     ax: "Axes | None" = None,

@@ -5,13 +5,16 @@ import sympy
 from emverify.formal.analysis.space import check_flat
 from emverify.formal.densities import tabulated
 from emverify.formal.models import Corpus, Model, ModelError, Table
+from emverify.formal.models.arguments import (
+    Observations,
+)
 from emverify.formal.models.labels import show
 from emverify.formal.models.model import check_model, read_corpus_for
 from emverify.formal.numbers.expressions import logarithm, unexpanded
 from emverify.formal.verbs import expected_counts, log_likelihood
 
 
-def q_function(old: Model, new: Model, corpus: object) -> sympy.Expr:
+def q_function(old: Model, new: Model, corpus: Observations) -> sympy.Expr:
     """Q(new | old) = Σ_(a,b) count_old(a,b) · ln q_new(a|b), where 0 · ln 0 is 0.
 
     This is the log-likelihood of the hidden trees under `new`, averaged over their posterior
@@ -21,7 +24,7 @@ def q_function(old: Model, new: Model, corpus: object) -> sympy.Expr:
     return _weighed(expected_counts(old, corpus), new, corpus)
 
 
-def lower_bound(old: Model, new: Model, corpus: object) -> sympy.Expr:
+def lower_bound(old: Model, new: Model, corpus: Observations) -> sympy.Expr:
     """Q(new | old) plus the entropy of the posterior under `old`, ln p_old(c) − Q(old | old).
 
     It is at most ln p_new(c), and equal to it where `new` is `old`.
@@ -34,7 +37,7 @@ def lower_bound(old: Model, new: Model, corpus: object) -> sympy.Expr:
     return bound - _weighed(counts, old, corpus) + log_likelihood(old, corpus)
 
 
-def _read(old: Model, new: Model, corpus: object) -> Corpus:
+def _read(old: Model, new: Model, corpus: Observations) -> Corpus:
     check_model(old)
     if not isinstance(new, Model):
         raise TypeError(f"the second argument must be a model, not a {type(new).__name__}")

@@ -20,7 +20,7 @@ from emverify.formal.numbers.forms import Form, Forms, is_rational_function
 from emverify.formal.numbers.system import NoClosedFormError
 from emverify.formal.sentences import Sentence, sentence
 from emverify.formal.solving.roots import Cancelling, RealRoot
-from emverify.formal.solving.search import Search
+from emverify.formal.solving.search import PointSearch
 from emverify.formal.solving.systems import Polytope
 
 MAX_FACES = 1000
@@ -45,7 +45,7 @@ def walls_of(block: QBlock) -> list[sympy.Expr]:
         )
     forms = Forms(block.symbols)
     positive = [*block.entries.values(), *(s for s in block.symbols if s.is_nonnegative)]
-    search = Search(forms.ring, [forms.number(p).top for p in dict.fromkeys(positive)])
+    search = PointSearch(forms.ring, [forms.number(p).top for p in dict.fromkeys(positive)])
     walls = []
     for term in block.terms:
         value = search.term(forms.number(term.factor).top)

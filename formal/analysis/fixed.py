@@ -17,6 +17,10 @@ from emverify.formal.analysis.local import (
 from emverify.formal.analysis.space import BySymbol, ParameterSpace, ordered, symbols_of, tidy
 from emverify.formal.analysis.terms import QBlock, blocks_of
 from emverify.formal.models import Model, ModelError, TooLargeError
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observations,
+)
 from emverify.formal.numbers.expressions import logarithm, unexpanded
 from emverify.formal.numbers.forms import is_rational_function
 from emverify.formal.numbers.system import NoClosedFormError
@@ -65,7 +69,7 @@ def _line(point: FixedPoint) -> list[str]:
     return [*("" if x is None else display.cell(float(x)) for x in numbers), verdict]
 
 
-def fixed_points(model: Model, corpus: object, fixed: object = ()) -> FixedPoints:
+def fixed_points(model: Model, corpus: Observations, fixed: Fixed = ()) -> FixedPoints:
     """Every fixed point of `em_map` that is a model, and gives the corpus a positive likelihood.
 
     The values are exact. Points on the boundary, where an entry is 0, are among them.

@@ -1,8 +1,7 @@
 """EM near one point: the information that is observed and missing, and the rate of convergence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 from flint import acb_mat, arb
@@ -13,6 +12,7 @@ from emverify.formal.analysis.maximum import DIGITS, closed_form, numerical
 from emverify.formal.analysis.space import ParameterSpace, Values, tidy
 from emverify.formal.analysis.terms import QBlock, QTerm, blocks_of
 from emverify.formal.models import Model, ModelError
+from emverify.formal.models.arguments import Assignment, Fixed, Observations
 from emverify.formal.models.values import is_rounded
 from emverify.formal.numbers.balls import working_precision
 
@@ -44,7 +44,7 @@ class Information(display.Displayed):
         return [grid(name, getattr(self, name)) for name in ("observed", "complete", "missing")]
 
 
-def information(model: Model, corpus: object, at: Mapping[Any, Any]) -> Information:
+def information(model: Model, corpus: Observations, at: Assignment) -> Information:
     """The observed information −∇² ln p(c), the complete one −∇² Q, and the missing difference.
 
     `at` is as for `subs`, and need not be a fixed point. At one, the Jacobian of the EM map is
@@ -71,7 +71,7 @@ def information(model: Model, corpus: object, at: Mapping[Any, Any]) -> Informat
 
 
 def convergence_rate(
-    model: Model, corpus: object, at: Mapping[Any, Any], fixed: object = ()
+    model: Model, corpus: Observations, at: Assignment, fixed: Fixed = ()
 ) -> sympy.Expr:
     """The spectral radius of the Jacobian of `em_map`. `at` is as for `subs`.
 
@@ -106,7 +106,7 @@ def next_point(blocks: list[QBlock], local: LocalCounts) -> Values:
     return found
 
 
-def _local(space: ParameterSpace, at: Mapping[Any, Any]) -> LocalCounts:
+def _local(space: ParameterSpace, at: Assignment) -> LocalCounts:
     values, corpus = space.point(at)
     return counts_at(space, values, corpus, rounded=any(map(is_rounded, at.values())))
 

@@ -10,13 +10,17 @@ from emverify.formal.analysis.maximum import closed_form
 from emverify.formal.analysis.space import BySymbol, ParameterSpace, Values, ordered, tidy
 from emverify.formal.analysis.terms import QBlock, blocks_of
 from emverify.formal.models import Model
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observations,
+)
 from emverify.formal.numbers.expressions import unexpanded
 from emverify.formal.verbs import em_step, expected_counts
 
 SHORT = 200  # nodes of an expression in many symbols that is worth putting over one denominator
 
 
-def em_map(model: Model, corpus: object, fixed: object = ()) -> BySymbol | ImplicitMap:
+def em_map(model: Model, corpus: Observations, fixed: Fixed = ()) -> BySymbol | ImplicitMap:
     """`{symbol: its next value}`: the values that maximise Q, so shared symbols stay tied.
 
     Numbers in the model stay as they are, and so do the symbols in the rows `fixed`. If there is

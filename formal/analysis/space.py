@@ -9,6 +9,11 @@ import sympy
 from emverify.formal import display
 from emverify.formal.densities import tabulated
 from emverify.formal.models import Corpus, Mixture, Model, ModelError
+from emverify.formal.models.arguments import (
+    Assignment,
+    Fixed,
+    Observations,
+)
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.symbols import replacements
@@ -44,7 +49,7 @@ class ParameterSpace:
     `entries` are the weights of the events of `table`, in the free and the held symbols.
     """
 
-    def __init__(self, model: Model, corpus: object, fixed: object = ()) -> None:
+    def __init__(self, model: Model, corpus: Observations, fixed: Fixed = ()) -> None:
         self.corpus: Corpus = read_corpus_for(model, corpus)
         self.model, self.fixed = model.covering(self.corpus), model.conditions(fixed)
         check_flat(model)
@@ -88,7 +93,7 @@ class ParameterSpace:
             " for one symbol: write its last entry as 1 minus the others"
         )
 
-    def point(self, at: Mapping[Any, Any]) -> tuple[Values, Corpus]:
+    def point(self, at: Assignment) -> tuple[Values, Corpus]:
         """`at`, read as by `subs`, and the corpus with any symbols of its weights given values."""
         if not isinstance(at, Mapping):
             raise TypeError(f"give a value for each symbol, such as {{'p': 0.5}}, not {at!r}")

@@ -8,6 +8,11 @@ import sympy
 
 from emverify.formal import display, tables, verbs
 from emverify.formal.models import HMM, Corpus, Mixture, Model, Table, TooLargeError
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observations,
+    Prior,
+)
 from emverify.formal.models.labels import shorten
 from emverify.formal.models.model import read_corpus_for
 
@@ -50,7 +55,7 @@ def _readable(line: list[str]) -> list[str]:
 
 
 def worked_step(
-    model: Model, corpus: object, *, fixed: Any = (), prior: object = None
+    model: Model, corpus: Observations, *, fixed: Fixed = (), prior: Prior = None
 ) -> WorkedStep:
     """`em_step` with all its working: each sentence's tables, the counts and the update.
 

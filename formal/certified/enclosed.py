@@ -1,8 +1,7 @@
 """The verbs on balls, for a model with distributions, at the current precision."""
 
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Generic
+from typing import Generic
 
 import numpy as np
 from flint import arb
@@ -11,6 +10,7 @@ from emverify.formal import em
 from emverify.formal.certified.roots import enclosures
 from emverify.formal.densities import M, Tabulation, penalties
 from emverify.formal.models import Best
+from emverify.formal.models.arguments import Fixed, Observations, Prior, Value
 from emverify.formal.models.distributions import rows
 from emverify.formal.models.table import Array, objects
 from emverify.formal.numbers.functions import ball_functions
@@ -24,7 +24,7 @@ class Enclosed(Generic[M]):
     normalised. An impossible corpus has a likelihood; all else raises `ImpossibleError`.
     """
 
-    def __init__(self, model: M, corpus: Any, *, binary: bool = False) -> None:
+    def __init__(self, model: M, corpus: Observations, *, binary: bool = False) -> None:
         self.corpus = model.read(corpus)
         self._tabulation = Tabulation(ball_functions, model, self.corpus, binary=binary)
         self.model = rows.converted(model, ball_functions.array, binary=binary)
@@ -85,10 +85,10 @@ class Enclosed(Generic[M]):
     def step(
         self,
         *,
-        fixed: Iterable[Any] = (),
-        prior: Any = None,
-        reg_covar: Any = 0,
-        min_covar: Any = 0,
+        fixed: Fixed = (),
+        prior: Prior = None,
+        reg_covar: Value = 0,
+        min_covar: Value = 0,
     ) -> M:
         """The next model, on balls. A covariance that may be singular is a `CollapseError`."""
         model, fixed = self.model, self.model.conditions(fixed)
@@ -97,7 +97,7 @@ class Enclosed(Generic[M]):
         values = em.m_step(enclosures, model.q.events, model.q.array, counts, fixed)
         return self._tabulation.maximised(model, self.counts, options).with_values(values)
 
-    def prior_terms(self, fixed: Iterable[Any], prior: Any) -> tuple[Array, Array]:
+    def prior_terms(self, fixed: Fixed, prior: Prior) -> tuple[Array, Array]:
         """The probabilities within distributions that have a pseudo-count, and those counts."""
         pairs = list(penalties(self.model, self._tabulation.options(self.model, fixed, prior)))
         return objects(p for _, p in pairs), objects(c for c, _ in pairs)

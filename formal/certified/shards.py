@@ -9,8 +9,8 @@ from flint import arb, ctx
 
 from emverify.formal import em
 from emverify.formal.certified.packing import as_balls, pack, packed, unpack
-from emverify.formal.certified.progress import Advance, no_progress
 from emverify.formal.certified.roots import enclosures
+from emverify.formal.display.progress import Advance, no_progress
 from emverify.formal.models import Corpus, ImpossibleError, Model
 from emverify.formal.models.table import Array
 from emverify.formal.sentences import Chain, Sentence, sentence
@@ -23,7 +23,7 @@ MAX_SHARD = 20_000  # sentences
 _PRECISION_LOCK = threading.Lock()
 
 
-class Expectation(NamedTuple):
+class CertifiedSums(NamedTuple):
     """ln p(c), and the counts if they were asked for and exist.
 
     `deepest` is the largest −ln p(x) with its sentence's number, and `impossible` the first
@@ -35,13 +35,13 @@ class Expectation(NamedTuple):
     deepest: tuple[float, int] = (0.0, 0)
     impossible: int | None = None
 
-    def plus(self, later: "Expectation") -> "Expectation":
+    def plus(self, later: "CertifiedSums") -> "CertifiedSums":
         """The expectation of both shards together."""
         if failed := [part for part in (self, later) if part.impossible is not None]:
             return min(failed, key=lambda part: part.impossible or 0)
         counts = None if self.counts is None else self.counts + later.counts
         total = self.log_likelihood + later.log_likelihood
-        return Expectation(total, counts, max(self.deepest, later.deepest))
+        return CertifiedSums(total, counts, max(self.deepest, later.deepest))
 
 
 class Task(NamedTuple):
@@ -75,7 +75,7 @@ class Shards:
         self.workers = _workers(n_jobs) if large or n_jobs is not None else 1
         self.pieces = seconds / max(SHARD, 20 * sending)
 
-    def expectations(self, tasks: list[Task], advance: Advance) -> Iterator[Expectation]:
+    def expectations(self, tasks: list[Task], advance: Advance) -> Iterator[CertifiedSums]:
         """The expectation of each task, at the current precision. `advance` counts sentences."""
         cuts = self._cuts(len(tasks))
         jobs = ((task, cut) for task in tasks for cut in cuts)
@@ -106,13 +106,15 @@ class Shards:
         plain = all(c == 1 for c in weights)
         return Corpus(sentences if plain else dict(zip(sentences, weights, strict=True)))
 
-    def _here(self, jobs: Iterable[tuple[Task, range]], advance: Advance) -> Iterator[Expectation]:
+    def _here(
+        self, jobs: Iterable[tuple[Task, range]], advance: Advance
+    ) -> Iterator[CertifiedSums]:
         for task, cut in jobs:
             yield _expectation(self.model, task, self._shard(cut), cut, advance)
 
     def _abroad(
         self, jobs: Iterator[tuple[Task, range]], advance: Advance
-    ) -> Iterator[Expectation]:
+    ) -> Iterator[CertifiedSums]:
         """A wave of jobs at a time, which bounds the memory and suits every back end."""
         from joblib import Parallel, delayed
 
@@ -125,12 +127,12 @@ class Shards:
             )
             advance(sum(len(cut) for _, cut in wave))
             for total, counts, *rest in parts:
-                yield Expectation(unpack(total), as_balls(counts), *rest)
+                yield CertifiedSums(unpack(total), as_balls(counts), *rest)
 
 
 def _expectation(
     model: Model, task: Task, shard: Corpus, cut: range, advance: Advance
-) -> Expectation:
+) -> CertifiedSums:
     values, seen = as_balls(task.values), [0]
 
     def sentences() -> Iterator[Sentence]:
@@ -144,16 +146,16 @@ def _expectation(
         else:
             ps, counts = [x.likelihood(enclosures, values) for x in sentences()], None
     except ImpossibleError:
-        return Expectation(arb.neg_inf(), None, impossible=seen[0])
+        return CertifiedSums(arb.neg_inf(), None, impossible=seen[0])
     if zeros := [k for k, p in zip(cut, ps, strict=True) if p == 0]:
-        return Expectation(arb.neg_inf(), None, impossible=zeros[0])
+        return CertifiedSums(arb.neg_inf(), None, impossible=zeros[0])
     logs = [p.log() for p in ps]
     total = sum(map(arb.__mul__, logs, map(enclosures.number, shard.weights)), arb(0))
     depths = (-float(log) for log in logs)
-    return Expectation(total, counts, max(zip(depths, cut, strict=True), default=(0.0, 0)))
+    return CertifiedSums(total, counts, max(zip(depths, cut, strict=True), default=(0.0, 0)))
 
 
-def _work(model: Model, task: Task, shard: Corpus, cut: range, precision: int) -> Expectation:
+def _work(model: Model, task: Task, shard: Corpus, cut: range, precision: int) -> CertifiedSums:
     with _PRECISION_LOCK, ctx.workprec(precision):
         part = _expectation(model, task, shard, cut, no_progress)
         return part._replace(log_likelihood=pack(part.log_likelihood), counts=packed(part.counts))

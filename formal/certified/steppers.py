@@ -8,9 +8,9 @@ from flint import arb
 
 from emverify.formal import em
 from emverify.formal.certified.enclosed import Enclosed
-from emverify.formal.certified.progress import Advance
 from emverify.formal.certified.roots import enclosures
 from emverify.formal.certified.shards import Shards, Task
+from emverify.formal.display.progress import Advance
 from emverify.formal.models import Corpus, Model
 from emverify.formal.models.table import Array, objects
 

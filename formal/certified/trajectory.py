@@ -1,17 +1,22 @@
 """`certify`: the true EM trajectory, enclosed to a requested number of digits."""
 
 import math
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from flint import arb
 
-from emverify.formal.certified.progress import Advance, progress_bar
 from emverify.formal.certified.results import Certificate, Gain
 from emverify.formal.certified.shards import Shards
 from emverify.formal.certified.steppers import DensityStepper, Stepper, TableStepper
+from emverify.formal.display.progress import Advance, progress_bar
 from emverify.formal.models import CollapseError, Model, Table, TooLargeError
+from emverify.formal.models.arguments import (
+    Fixed,
+    Observations,
+    Prior,
+    Value,
+)
 from emverify.formal.models.errors import whole_number
 from emverify.formal.models.model import read_corpus_for
 from emverify.formal.models.table import Array, objects
@@ -27,14 +32,14 @@ T = TypeVar("T")
 
 def certify(
     model: Model,
-    corpus: Any,
+    corpus: Observations,
     *,
     steps: int,
     digits: int = 15,
-    fixed: Iterable[Any] = (),
-    prior: Any = None,
-    reg_covar: Any = 0,
-    min_covar: Any = 0,
+    fixed: Fixed = (),
+    prior: Prior = None,
+    reg_covar: Value = 0,
+    min_covar: Value = 0,
     tables: bool = True,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -57,7 +62,7 @@ def certify(
         stepper = DensityStepper(model, corpus, fixed, prior, reg_covar, min_covar)
     else:
         stepper = TableStepper(Shards(model, corpus, steps + 0.3, n_jobs), fixed, prior)
-    run = _Run(stepper, steps, digits, tables)
+    run = _Request(stepper, steps, digits, tables)
     # Radii grow in each step by at most about 4 times the number of events in a hidden tree.
     loss = math.log2(8 * max(map(model.length, corpus), default=1) + 8) if steps else 0
     loss += DENSITY_LOSS if model.distributions else 0
@@ -80,7 +85,7 @@ class _Imprecise(Exception):
     """A ball has fewer certain digits than were asked for."""
 
 
-class _Run:
+class _Request:
     """One request, which can be tried at one precision after another."""
 
     def __init__(self, stepper: Stepper, steps: int, digits: int, tables: bool) -> None:

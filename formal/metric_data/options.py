@@ -3,17 +3,16 @@
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypedDict, TypeVar
 
 from emverify.formal.metric_data.containers import listed
+from emverify.formal.models.arguments import Value
 from emverify.formal.models.errors import TooLargeError, whole_number
 
 if TYPE_CHECKING:
-    import sympy
+    pass
 
 Number = TypeVar("Number")
-Value: TypeAlias = "float | Fraction | str | sympy.Expr"  # a string such as "1/3"
 Tokenizer = str | Callable[[str], str | Iterable[Hashable]] | None
 
 MAX_ORDER = 100

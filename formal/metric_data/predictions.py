@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emverify.formal.metric_data.containers import check_ordered, is_frame, is_tensor, listed
-from emverify.formal.metric_data.options import Value
+from emverify.formal.models.arguments import Value
 from emverify.formal.models.values import exact
 
 Array = NDArray[Any]

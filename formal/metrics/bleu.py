@@ -13,12 +13,12 @@ from emverify.formal.metric_data.options import (
     BleuStatistics,
     Tokenizer,
     TokenKeywords,
-    Value,
     bleu_options,
 )
 from emverify.formal.metric_data.segments import Segments, Sentence, align
 from emverify.formal.metrics.ngrams import statistics
 from emverify.formal.metrics.powers import Expr, exact, product
+from emverify.formal.models.arguments import Value
 
 
 def bleu(

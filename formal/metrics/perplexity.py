@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import sympy
 
-from emverify.formal.metric_data.options import Value, check_base
+from emverify.formal.metric_data.options import check_base
 from emverify.formal.metric_data.predictions import (
     Nested,
     check_targets_given,
@@ -15,6 +15,7 @@ from emverify.formal.metric_data.predictions import (
 )
 from emverify.formal.metrics.powers import Expr, Powers, exact, logarithm, product
 from emverify.formal.models import Corpus, Model, ModelError
+from emverify.formal.models.arguments import Value
 from emverify.formal.verbs import likelihood
 
 

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import flint
 import sympy
 
-from emverify.formal.metric_data.options import Value
 from emverify.formal.models import values
+from emverify.formal.models.arguments import Value
 
 Expr: TypeAlias = sympy.Expr
 Powers = dict[Expr, Expr]

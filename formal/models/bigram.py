@@ -9,6 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from emverify.formal.models.arguments import (
+    Observations,
+    Prior,
+    Row,
+    Value,
+)
 from emverify.formal.models.corpus import Corpus, words_of
 from emverify.formal.models.errors import ModelError
 from emverify.formal.models.events import Event, Events, numbering
@@ -49,7 +55,7 @@ class Bigram(Model):
 
     q: _Sparse
 
-    def __init__(self, b: Mapping[Any, Mapping[Any, Any]]) -> None:
+    def __init__(self, b: Mapping[Any, Row]) -> None:
         if not isinstance(b, Mapping) or BOUNDARY not in b:
             raise ModelError('b must map words to rows, and have a row "#" for the first word')
         q = read_table(b, self.row_name)
@@ -61,7 +67,7 @@ class Bigram(Model):
         vars(self).update(q=_Sparse(q.events, q.array))
 
     @classmethod
-    def from_corpus(cls, corpus: Any, *, add_k: Any = 0) -> Self:
+    def from_corpus(cls, corpus: Observations, *, add_k: Value = 0) -> Self:
         """b(w'|w) = (count(w w') + k) / (count(w) + k·V), the relative frequency if k = 0.
 
         With k > 0, V counts the words, the boundary and one class for all unknown words.
@@ -99,7 +105,7 @@ class Bigram(Model):
     def vocabulary(self) -> Vocabulary:
         return self.q.events.prepared(_vocabulary)
 
-    def read(self, corpus: Any) -> Corpus:
+    def read(self, corpus: Observations) -> Corpus:
         """A smoothed model scores any word, so no probability of 0 would give a slip away."""
         sentences = Corpus.of(corpus)
         if UNKNOWN in self.q.events.rows:
@@ -147,7 +153,7 @@ class Bigram(Model):
     def parts(self) -> Parts:
         return {"bigrams": list(self.q.events.rows)}
 
-    def covering(self, corpus: Corpus, prior: Any = None) -> Self:
+    def covering(self, corpus: Corpus, prior: Prior = None) -> Self:
         if not self.q.events.prepared(_is_smoothed):
             return self
         named = by_event(prior) if isinstance(prior, Mapping) else {}
@@ -173,7 +179,7 @@ class Bigram(Model):
             values += row.values()
         return self._with(q=_Sparse(Events(rows), np.fromiter(values, dtype=q.array.dtype)))
 
-    def pseudo_counts(self, prior: Any) -> Any:
+    def pseudo_counts(self, prior: Prior) -> Any:
         """One number is given to each outcome, so `UNSEEN` gets it for all that it stands for."""
         counts = super().pseudo_counts(prior)
         if isinstance(counts, np.ndarray) or counts == 0:

@@ -8,6 +8,15 @@ import numpy as np
 
 from emverify.formal import display
 from emverify.formal.models import hmm_input
+from emverify.formal.models.arguments import (
+    Fixed,
+    Labels,
+    Observations,
+    Row,
+    Seed,
+    Value,
+    ValueArray,
+)
 from emverify.formal.models.corpus import Corpus, words_of
 from emverify.formal.models.distributions import rows as distribution_rows
 from emverify.formal.models.distributions.base import Distribution
@@ -42,7 +51,7 @@ class HMM(Model):
     word_index: Mapping[Any, int]
     has_end: bool
 
-    def __init__(self, t: Mapping[Any, Any], e: Mapping[Any, Any], *, tied: bool = False) -> None:
+    def __init__(self, t: Mapping[Any, Row], e: Mapping[Any, Any], *, tied: bool = False) -> None:
         events, rows = hmm_input.from_tables(t, e, self.row_name)
         values = objects(rows[b].get(a, Fraction(0)) for a, b in events)
         emissions = [e[q] for q in t if isinstance(e.get(q), Distribution)]
@@ -72,14 +81,14 @@ class HMM(Model):
     @classmethod
     def from_arrays(
         cls,
-        start: Any,
-        trans: Any,
-        emit: Any,
-        end: Any = None,
-        empty: Any = None,
+        start: ValueArray,
+        trans: ValueArray,
+        emit: "ValueArray | Sequence[Distribution]",
+        end: "ValueArray | None" = None,
+        empty: "Value | None" = None,
         *,
-        states: Any = None,
-        words: Any = None,
+        states: Labels | None = None,
+        words: Labels | None = None,
         tied: bool = False,
     ) -> Self:
         """Rows are conditions, and `trans[i].sum() + end[i] == 1`. `empty` is t(#|#).
@@ -95,7 +104,7 @@ class HMM(Model):
         return cls.__new__(cls)._set(q, hmm_input.distributions_among(emit), tied)._checked()
 
     @classmethod
-    def random(cls, states: Any, words: Any, *, seed: Any = 0, end: bool = True) -> Self:
+    def random(cls, states: Labels, words: Labels, *, seed: Seed = 0, end: bool = True) -> Self:
         """Rows drawn uniformly from all distributions. `states`, `words`: labels, or how many."""
         events = hmm_input.layout(states, words, end=end, empty=False)
         weights = np.random.default_rng(seed).standard_exponential(len(events))
@@ -103,7 +112,7 @@ class HMM(Model):
         return cls.__new__(cls)._set(Parameters(events, weights / np.repeat(sums, events.sizes)))
 
     @classmethod
-    def symbolic(cls, states: Any, words: Any, *, end: bool = True) -> Self:
+    def symbolic(cls, states: Labels, words: Labels, *, end: bool = True) -> Self:
         """A free symbol t(q'|q) or e(word|q) for each parameter."""
         events: Events = hmm_input.layout(states, words, end=end, empty=end)
         return cls.__new__(cls)._set(Parameters(events, objects([0] * len(events)))).free()
@@ -114,7 +123,7 @@ class HMM(Model):
         moves = {"start": [(BOUNDARY, "T")], "trans": [(q, "T") for q in self.states]}
         return joined(moves, self.slots or {"emit": [(q, "E") for q in self.states]})
 
-    def conditions(self, names: Any) -> list[Any]:
+    def conditions(self, names: Fixed) -> list[Any]:
         parts = {"emit": list(self.distributions), **self.parts}
         return conditions(self.q.events, parts, names, self.distributions)
 
@@ -123,7 +132,7 @@ class HMM(Model):
         """The distribution of each state; none if the emissions are a table."""
         return tuple(self.distributions.values())
 
-    def read(self, corpus: Any) -> Corpus:
+    def read(self, corpus: Observations) -> Corpus:
         return (
             read_points(self, corpus, sequences=True) if self.distributions else Corpus.of(corpus)
         )

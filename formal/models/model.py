@@ -5,6 +5,11 @@ from typing import Any, Self
 
 from emverify.formal import display
 from emverify.formal.models import parts as part_names
+from emverify.formal.models.arguments import (
+    Observation,
+    Observations,
+    Prior,
+)
 from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.distributions import rows as distribution_rows
 from emverify.formal.models.distributions.base import Distribution
@@ -62,7 +67,7 @@ class Model(Parameterised, display.Displayed):
         """
         return part_names.joined(self._own["parts"], self.slots)
 
-    def read(self, corpus: Any) -> Corpus:
+    def read(self, corpus: Observations) -> Corpus:
         """What a verb is given as its corpus, in the form that this model works on."""
         if not self.distributions or isinstance(corpus, Corpus | Mapping):
             return Corpus.of(corpus)
@@ -121,7 +126,7 @@ class Model(Parameterised, display.Displayed):
         rows = {"q": self.q, "distributions": self.distributions, "tied": self.tied}
         return Model.__new__(Model)._with(**rows, _own=own)
 
-    def covering(self, corpus: Corpus, prior: Any = None) -> Self:
+    def covering(self, corpus: Corpus, prior: Prior = None) -> Self:
         """An equal model whose table lists each possible event of `corpus`, and of `prior`."""
         return self
 
@@ -172,19 +177,19 @@ class Model(Parameterised, display.Displayed):
         return tables + distribution_rows.grids("b", self)
 
 
-def check_model(model: Any) -> None:
+def check_model(model: object) -> None:
     """The first argument of every verb."""
     if not isinstance(model, Model):
         raise TypeError(f"the first argument must be a model, not a {type(model).__name__}")
 
 
-def read_corpus_for(model: Any, corpus: Any) -> Corpus:
+def read_corpus_for(model: Model, corpus: Observations) -> Corpus:
     """The first two arguments of a verb, checked."""
     check_model(model)
-    return model.read(corpus)  # type: ignore[no-any-return]
+    return model.read(corpus)
 
 
-def hidden_in(model: Model, sentence: Any) -> tuple[Model, TreeGrammar]:
+def hidden_in(model: Model, sentence: Observation) -> tuple[Model, TreeGrammar]:
     """An equal model whose table lists the sentence's events, and H(x)."""
     check_model(model)
     corpus = one_sentence(model, sentence)

@@ -7,6 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from emverify.formal.models import parts as part_names
+from emverify.formal.models.arguments import (
+    Assignment,
+    Fixed,
+    Prior,
+)
 from emverify.formal.models.distributions import rows as distribution_rows
 from emverify.formal.models.distributions.base import Distribution
 from emverify.formal.models.errors import ModelError
@@ -35,7 +40,7 @@ class Parameterised(Frozen):
         """The parts of the distributions. Each holds a pair (b, part) for each row that has it."""
         return self.prepared(distribution_rows.slots)
 
-    def conditions(self, names: Any) -> list[Any]:
+    def conditions(self, names: Fixed) -> list[Any]:
         """The conditions that `fixed=names` stands for: parts, conditions, or one of either."""
         return part_names.conditions(self.q.events, self.parts, names, self.distributions)
 
@@ -61,7 +66,7 @@ class Parameterised(Frozen):
         vars(other).update(self.__getstate__(), **fields)
         return other
 
-    def subs(self, values: Mapping[Any, Any]) -> Self:
+    def subs(self, values: Assignment) -> Self:
         """Give values to symbols, or to their names: `model.subs({"p": "1/2"})`."""
         from emverify.formal.models.symbols import replacements
 
@@ -91,7 +96,7 @@ class Parameterised(Frozen):
                 row[-1] = Fraction(1) - sum(row[:-1])
         return distribution_rows.symbolised(self.with_values(values), self.row_label)
 
-    def pseudo_counts(self, prior: Any) -> Any:
+    def pseudo_counts(self, prior: Prior) -> Any:
         """Exact pseudo-counts: one number for every event, or an array from a mapping of them."""
         try:
             if not isinstance(prior, Mapping):

@@ -14,7 +14,7 @@ NEARBY = "1/1000000000000"
 Point = tuple[RealRoot, ...]
 
 
-class Search:
+class PointSearch:
     """The points at which each of the polynomials `positive` is positive."""
 
     def __init__(self, ring: fmpz_mpoly_ctx, positive: Iterable[fmpz_mpoly]) -> None:

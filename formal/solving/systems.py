@@ -15,7 +15,7 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx, fmpz_mpoly_vec, fmpz_poly
 from emverify.formal.solving import boxes
 from emverify.formal.solving.resultants import resultant, unknowns
 from emverify.formal.solving.roots import RealRoot, real_roots
-from emverify.formal.solving.search import Point, Search, as_root
+from emverify.formal.solving.search import Point, PointSearch, as_root
 
 Polynomials = Sequence[fmpz_mpoly]
 _BASIS_LIMITS = (40, 2000, 2000)  # polynomials, terms of one, bits of a coefficient
@@ -33,7 +33,7 @@ class Polytope:
 
     def __init__(self, ring: fmpz_mpoly_ctx, walls: Polynomials) -> None:
         self.ring, self.walls = ring, walls
-        self.search = Search(ring, walls)
+        self.search = PointSearch(ring, walls)
         self.in_unit_interval = [
             self.search.find(z3.Or(x <= 0, x >= 1)) is None for x in self.search.unknowns
         ]

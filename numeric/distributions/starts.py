@@ -6,6 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from emverify.formal.models import HMM, Bernoulli, Corpus, Distribution, Gaussian, Mixture, Poisson
+from emverify.formal.models.arguments import (
+    Observations,
+    Seed,
+)
 from emverify.formal.models.distributions.base import Options
 from emverify.formal.models.distributions.numbers import as_floats
 from emverify.formal.models.distributions.options import options_of
@@ -24,7 +28,7 @@ STAY = 0.5  # the weight of an HMM's first transitions that keeps the state
 
 
 def initial(
-    data: Any,
+    data: Observations,
     *,
     components: int | None = None,
     states: int | None = None,
@@ -32,7 +36,7 @@ def initial(
     covariance: Literal["full", "diag", "spherical", "tied"] = "full",
     reg_covar: float = 0,
     min_covar: float = 0,
-    seed: Any = 0,
+    seed: Seed = 0,
 ) -> Mixture | HMM:
     """A model to start `train` from, with its distributions placed on the data by k-means++.
 

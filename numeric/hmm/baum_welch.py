@@ -16,7 +16,7 @@ STARVED = 2.0**-150  # the error allowed in the next parameters of a row with ha
 SCALED_BITS = -20  # counts whose sum is below 2 to this power are scaled up
 
 
-class Expected(NamedTuple):
+class ChainCounts(NamedTuple):
     """ln p(x) for each sentence, and the counts Σ_x c(x) · χ_x.
 
     The true counts are a row of `moves`, or a column of `emit`, times the exponential of its
@@ -63,7 +63,7 @@ def posteriors(lattice: Lattice) -> Floats:
 
 
 @np.errstate(all="ignore")
-def expectation(lattice: Lattice, weights: Floats) -> Expected:
+def expectation(lattice: Lattice, weights: Floats) -> ChainCounts:
     """The E-step, for sentences with the weights c(x)."""
     logs, moves, emit, which = _trusted_counts(lattice, weights)
     all_fast = len(which) == len(weights)
@@ -83,7 +83,7 @@ def expectation(lattice: Lattice, weights: Floats) -> Expected:
         move_counts, move_scales = _merged(moves, more_moves)
         emit_counts, emit_scales = _merged(emit, more_emit.T)
     logs, emit_counts = lattice.restored(logs), np.ascontiguousarray(emit_counts.T)
-    return Expected(logs, move_counts, move_scales, emit_counts, emit_scales, all_fast)
+    return ChainCounts(logs, move_counts, move_scales, emit_counts, emit_scales, all_fast)
 
 
 def _faint(lattice: Lattice) -> float:

@@ -12,11 +12,11 @@ from emverify.formal.metric_data.options import (
     BleuStatistics,
     Tokenizer,
     TokenKeywords,
-    Value,
     as_float,
     bleu_options,
 )
 from emverify.formal.metric_data.segments import Segments, Sentence, align
+from emverify.formal.models.arguments import Value
 from emverify.numeric.metrics import short_texts
 
 SHORT_WORDS = 1000  # below this, NumPy's calls cost more than they save

@@ -7,9 +7,10 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
-from emverify.formal.metric_data.options import Value, as_float, check_base
+from emverify.formal.metric_data.options import as_float, check_base
 from emverify.formal.metric_data.predictions import Nested, check_targets_given
 from emverify.formal.models import HMM, PCFG, Bigram, Model
+from emverify.formal.models.arguments import Value
 from emverify.formal.models.model import read_corpus_for
 from emverify.numeric.metrics.token_scores import from_rows, from_values
 from emverify.numeric.verbs import log_likelihood

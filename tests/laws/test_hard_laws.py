@@ -16,7 +16,7 @@ FAULTS = [
     ("tightness", "formal.equations._dies_out", "signs[:-1] == [1] * (len(equations) - 1)", "True"),
     ("bleu weights", "formal.metrics.bleu.score", "w * sum(weights)", "w"),
     ("bleu weights", "numeric.metrics.bleu._weights", "sum(weights) / kept", "1 / kept"),
-    ("remote states", "numeric.em.m_step", "np.where(has_prior,", "np.where(True,"),
+    ("remote states", "numeric.maximising.m_step", "np.where(has_prior,", "np.where(True,"),
     ("many unknowns", "numeric.generic.newton.newton", ".all()", ".any()"),
 ]
 

@@ -8,7 +8,7 @@ import pytest
 
 from emverify import PCFG, Corpus, ImpossibleError, numeric
 from emverify.numeric import pcfg
-from emverify.numeric.em import m_step
+from emverify.numeric.maximising import m_step
 from emverify.numeric.pcfg import dense, sums
 
 

@@ -79,7 +79,7 @@ def test_an_interrupted_run_has_handed_over_its_last_step():
 @pytest.mark.parametrize("terminal", [False, True])
 @pytest.mark.parametrize("progress", [False, True])
 def test_the_bar_shows_only_on_a_terminal(terminal, progress, monkeypatch):
-    monkeypatch.setattr("emverify.formal.certified.progress.DELAY", 0)
+    monkeypatch.setattr("emverify.formal.display.progress.DELAY", 0)
     stream = io.StringIO()
     stream.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stream)

@@ -1,13 +1,16 @@
 """What every distribution is: named parameters, a density and a maximum-likelihood estimate."""
 
 from collections.abc import Callable, Iterator, Mapping
-from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emverify.formal import display
+from emverify.formal.models.arguments import (
+    Value,
+    ValueArray,
+)
 from emverify.formal.models.distributions.numbers import as_floats, decimals, known, read_parameter
 from emverify.formal.models.events import Frozen
 from emverify.formal.models.table import Array, objects
@@ -16,7 +19,7 @@ from emverify.formal.models.values import is_sympy
 Convert = Callable[[Array], Array]
 
 
-class Functions(Protocol):
+class MathFunctions(Protocol):
     """What a distribution needs beyond + − × /, for a number or each entry of an array.
 
     Each layer has its own: for floats, for sympy expressions and for balls.
@@ -31,7 +34,7 @@ class Functions(Protocol):
     def log_gamma(self, x: Any) -> Any: ...
 
 
-class Algebra(Functions, Protocol):
+class Algebra(MathFunctions, Protocol):
     """What the Gaussian needs besides. An `exact` algebra has no rounding and no radius."""
 
     exact: bool
@@ -52,8 +55,8 @@ class Options(NamedTuple):
     name: str
     fixed: frozenset[str]
     prior: Mapping[str, Array]
-    reg_covar: Any
-    min_covar: Any
+    reg_covar: Value
+    min_covar: Value
 
     def within(self, k: int, component: "Distribution") -> "Options":
         """The options for component k of a mixture that has these."""
@@ -83,7 +86,7 @@ class Distribution(Frozen):
     part_names: ClassVar[Mapping[str, str]] = {}  # of the parameters whose part has another name
     parameters: Mapping[str, Array]
 
-    def __init__(self, **parameters: ArrayLike | Fraction) -> None:
+    def __init__(self, **parameters: ValueArray) -> None:
         kind = type(self).__name__
         self._hold({key: read_parameter(f"{kind}'s {key}", p) for key, p in parameters.items()})
         self.validate()
@@ -102,7 +105,7 @@ class Distribution(Frozen):
         """For each coordinate of finite points, whether it is valid data."""
         return np.broadcast_to(True, x.shape)
 
-    def log_density(self, x: Array, math: Functions) -> Array:
+    def log_density(self, x: Array, math: MathFunctions) -> Array:
         """ln f(x) for each point."""
         if type(self).density is Distribution.density:
             raise NotImplementedError(f"{type(self).__name__} must define log_density(x, math)")

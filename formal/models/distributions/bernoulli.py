@@ -6,7 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models.distributions.base import Distribution, Functions, Options
+from emverify.formal.models.arguments import (
+    ValueArray,
+)
+from emverify.formal.models.distributions.base import Distribution, MathFunctions, Options
 from emverify.formal.models.distributions.numbers import require_range
 from emverify.formal.models.table import Array
 
@@ -18,7 +21,7 @@ class Bernoulli(Distribution):
     part_names: ClassVar[Mapping[str, str]] = {"p": "probs"}
     p: Any
 
-    def __init__(self, p: Any) -> None:
+    def __init__(self, p: ValueArray) -> None:
         super().__init__(p=p)
 
     @property
@@ -31,11 +34,13 @@ class Bernoulli(Distribution):
     def accepts(self, x: NDArray[np.float64]) -> NDArray[np.bool_]:
         return np.asarray((x == 0) | (x == 1))
 
-    def density(self, x: Array, math: Functions) -> Array:
+    def density(self, x: Array, math: MathFunctions) -> Array:
         x, p = x.reshape(len(x), self.dimensions), np.ravel(self.p)
         return np.asarray(np.prod(x * p + (1 - x) * (1 - p), axis=1))
 
-    def maximise(self, x: Array, r: Array, options: Options, math: Functions) -> Mapping[str, Any]:
+    def maximise(
+        self, x: Array, r: Array, options: Options, math: MathFunctions
+    ) -> Mapping[str, Any]:
         """p' = Σ r x / Σ r, where a prior adds its pseudo-count to the ones and to the zeros."""
         x, extra = x.reshape(len(x), self.dimensions), options.prior.get("probs", 0)
         ones, zeros = r @ x + extra, r @ (1 - x) + extra

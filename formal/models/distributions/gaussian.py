@@ -5,6 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from emverify.formal.models.arguments import (
+    ValueArray,
+)
 from emverify.formal.models.distributions.base import (
     Algebra,
     Distribution,
@@ -33,7 +36,7 @@ class Gaussian(Distribution):
     mean: Any
     cov: Any
 
-    def __init__(self, mean: Any, cov: Any) -> None:
+    def __init__(self, mean: ValueArray, cov: ValueArray) -> None:
         super().__init__(mean=mean, cov=cov)
         if self.form == "full" and self.cov.dtype != object:
             self._hold({**self.parameters, "cov": self.cov / 2 + self.cov.T / 2})

@@ -7,6 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emverify.formal import display
+from emverify.formal.models.arguments import (
+    Observations,
+    ValueArray,
+)
 from emverify.formal.models.corpus import Corpus
 from emverify.formal.models.distributions import rows
 from emverify.formal.models.distributions.base import Convert, Distribution, Options, Weighted
@@ -33,7 +37,7 @@ class Mixture(Model, Distribution):
     __repr__ = display.Displayed.__repr__
 
     def __init__(
-        self, weights: Any, components: Iterable[Distribution], tied: bool = False
+        self, weights: ValueArray, components: Iterable[Distribution], tied: bool = False
     ) -> None:
         weights, components = as_array(WEIGHTS, weights), rows.read_rows("components", components)
         if weights.shape != (len(components),):
@@ -64,7 +68,7 @@ class Mixture(Model, Distribution):
     def parts(self) -> Parts:
         return joined({WEIGHTS: [WEIGHTS]}, self.slots)
 
-    def read(self, corpus: Any) -> Corpus:
+    def read(self, corpus: Observations) -> Corpus:
         return (
             read_points(self, corpus, sequences=False) if self.distributions else Corpus.of(corpus)
         )

@@ -6,7 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from emverify.formal.models.distributions.base import Distribution, Functions, Options
+from emverify.formal.models.arguments import (
+    ValueArray,
+)
+from emverify.formal.models.distributions.base import Distribution, MathFunctions, Options
 from emverify.formal.models.distributions.numbers import require_range
 from emverify.formal.models.table import Array
 
@@ -18,7 +21,7 @@ class Poisson(Distribution):
     part_names: ClassVar[Mapping[str, str]] = {"rate": "rates"}
     rate: Any
 
-    def __init__(self, rate: Any) -> None:
+    def __init__(self, rate: ValueArray) -> None:
         super().__init__(rate=rate)
 
     @property
@@ -31,12 +34,14 @@ class Poisson(Distribution):
     def accepts(self, x: NDArray[np.float64]) -> NDArray[np.bool_]:
         return np.asarray(x == abs(np.floor(x)))
 
-    def density(self, x: Array, math: Functions) -> Array:
+    def density(self, x: Array, math: MathFunctions) -> Array:
         x, rate = x.reshape(len(x), self.dimensions), np.ravel(self.rate)
         factorials = math.gamma(x + 1)
         return np.asarray(np.prod(rate**x * math.exp(-rate) / factorials, axis=1))
 
-    def maximise(self, x: Array, r: Array, options: Options, math: Functions) -> Mapping[str, Any]:
+    def maximise(
+        self, x: Array, r: Array, options: Options, math: MathFunctions
+    ) -> Mapping[str, Any]:
         """λ' = Σ r x / Σ r."""
         return {"rate": r @ x / r.sum()}
 

@@ -23,8 +23,9 @@ from emverify import (
     formal,
     numeric,
 )
-from emverify.formal.certified import progress, shards
+from emverify.formal.certified import shards
 from emverify.formal.certified.packing import pack, unpack
+from emverify.formal.display import progress
 
 SMALL = HMM.from_arrays([0.6, 0.4], [[0.7, 0.3], [0.4, 0.6]], [[0.1, 0.4, 0.5], [0.7, 0.2, 0.1]])
 TEXT = [(0, 1, 0, 2), (2, 2, 1)]
