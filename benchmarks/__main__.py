@@ -1,4 +1,4 @@
-"""Print the tables of docs/benchmarks.md: `python -m benchmarks [SUITE…] [--data DIR]`."""
+"""Print the table of docs/benchmarks.md, or whole suites: `python -m benchmarks [SUITE…]`."""
 
 import argparse
 import importlib
@@ -16,24 +16,28 @@ def duration(seconds: float | None) -> str:
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def line(row: Row) -> str:
-    ratio = goal = ""
-    if row.theirs is not None:
-        times = row.theirs / row.ours
-        ratio = f"{float(f'{times:.3g}'):,g}×"
-        if row.goal:
-            goal = f"{row.goal:g}×" + (" **missed**" if times < row.goal else "")
-    cells = [row.task, duration(row.ours), row.peer, duration(row.theirs), ratio, goal, row.note]
+def line(row: Row, *, detailed: bool) -> str:
+    times = None if row.theirs is None else row.theirs / row.ours
+    ratio = "" if times is None else f"{float(f'{times:.2g}'):,g}×"
+    cells = [row.task, duration(row.ours), row.peer, duration(row.theirs), ratio]
+    if detailed:
+        missed = times and row.goal and times < row.goal
+        cells += [f"{row.goal:g}× missed" if missed else "", row.note]
     return "| " + " | ".join(cells) + " |"
+
+
+def table(module: str, *, detailed: bool) -> None:
+    head = ["Task", "Ours", "Peer", "Theirs", "Ratio", *(["Goal", "Note"] if detailed else [])]
+    print(f"\n| {' | '.join(head)} |\n" + "|---" * len(head) + "|")
+    for row in importlib.import_module(f"benchmarks.{module}").rows(arguments.data):
+        print(line(row, detailed=detailed), flush=True)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
 parser.add_argument("--data", type=Path, help="a folder that holds gum-academic/ and mlqe-pe/")
 arguments = parser.parse_args()
-for name in arguments.suites or SUITES:
-    suite = importlib.import_module(f"benchmarks.bench_{name}")
-    print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}\n")
-    print("| Task | Ours | Peer | Theirs | Ratio | Goal | Note |\n" + "|---" * 7 + "|")
-    for row in suite.rows(arguments.data):
-        print(line(row), flush=True)
+for name in arguments.suites:
+    table(f"bench_{name}", detailed=True)
+if not arguments.suites:
+    table("headlines", detailed=False)

@@ -21,12 +21,15 @@ from emverify import formal, numeric
 Streams = list[list[str]]  # the hypotheses, then each stream of references
 
 
+def translations(data: Path | None) -> tuple[str, Streams]:
+    if data is None:
+        return "1,000 generated lines", generated(1000, 20)
+    files = [data / "mlqe-pe" / name for name in ("mt.en", "ref-1.en", "ref-2.en")]
+    return "MLQE-PE", [file.read_text("utf-8").split("\n")[:-1] for file in files]
+
+
 def rows(data: Path | None) -> Iterator[Row]:
-    if data:
-        files = [data / "mlqe-pe" / name for name in ("mt.en", "ref-1.en", "ref-2.en")]
-        name, streams = "MLQE-PE", [file.read_text("utf-8").split("\n")[:-1] for file in files]
-    else:
-        name, streams = "1,000 generated lines", generated(1000, 20)
+    name, streams = translations(data)
     yield from corpus_rows(name, streams)
     yield from interface_rows(name, streams)
     yield from corpus_rows("20,000 generated lines", generated(20_000, 20))

@@ -13,13 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from emverify.checker.deck import Deck
-from emverify.checker.running.subjects import Functions
 from mutmut.mutation.file_mutation import create_mutations, deep_replace
 
 from emverify.checker.conventions import Conventions
-from emverify.checker.run import function_named
-from emverify.checker.search import Search
+from emverify.checker.family import Function, load_family
+from emverify.checker.search.deck import Deck
+from emverify.checker.search.trials import Search
+from emverify.checker.signatures import SIGNATURES
+from emverify.checker.subjects.subject import Functions
 
 ROOT = Path(__file__).parents[1]
 FILES = [
@@ -27,6 +28,7 @@ FILES = [
     *sorted(ROOT.glob("tests/emverify/checker/right/*.py")),
 ]
 DECK = Deck(seed=0, thorough=False)  # the default cases, whose exact answers are computed once
+UNSCALED = "pcfg_charts", "pcfg_general"  # these rightly fail `large`
 SECONDS = 15
 
 
@@ -39,18 +41,19 @@ def mutants(path: Path) -> Iterator[str]:
             yield deep_replace(module, mutation.original_node, mutation.mutated_node).code
 
 
-def is_found(source: str) -> bool:
-    """Whether a default check fails. The report, which changes no verdict, is not made."""
+def is_found(source: str, regimes: tuple[str, ...]) -> bool:
+    """Whether a sample fails. The report, which changes no verdict, is not made."""
     exec(source, namespace := {})
-    subject = Functions(namespace)
+    subject = Functions(namespace, SECONDS)
     conventions = Conventions.of(subject.contents.declared["CONVENTIONS"])
-    for regime in ("ordinary", "boundary", "large"):
-        for name, parameters in subject.contents.functions.items():
-            search = Search(function_named(name, parameters, conventions), subject, DECK)
-            for _, case in DECK.cases(search.function, regime):
-                signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
-                trial = search.attempt(case, regime)
-                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    for regime in regimes:
+        for name, options in subject.contents.functions.items():
+            family = load_family(SIGNATURES[name].family)
+            function = Function(name, SIGNATURES[name], family, conventions, options=options)
+            for _, case in DECK.cases(function, regime):
+                signal.setitimer(signal.ITIMER_PROF, SECONDS)  # a mutant may hang on a tiny case
+                trial = Search(function, subject, DECK).attempt(case, regime)
+                signal.setitimer(signal.ITIMER_PROF, 0)
                 if trial and trial.symptom:
                     return True
     return False
@@ -61,14 +64,17 @@ def time_out(*_: object) -> None:
 
 
 def main(names: list[str]) -> None:
-    signal.signal(signal.SIGVTALRM, time_out)
+    signal.signal(signal.SIGPROF, time_out)
     np.seterr(all="ignore")
     total = survived = 0
     for path in (path for path in FILES if not names or path.stem in names):
         original, sources = path.read_text(), list(mutants(path))
-        if is_found(original):
+        regimes = (
+            ("ordinary", "boundary") if path.stem in UNSCALED else ("ordinary", "boundary", "large")
+        )
+        if is_found(original, regimes):
             sys.exit(f"false alarm on {path.name}")
-        survivors = [source for source in sources if not is_found(source)]
+        survivors = [source for source in sources if not is_found(source, regimes)]
         print(f"{path.name}: found {len(sources) - len(survivors)} of {len(sources)}")
         for source in survivors:
             changes = difflib.ndiff(original.splitlines(), source.splitlines())
