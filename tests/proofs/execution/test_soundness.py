@@ -195,7 +195,7 @@ def test_compiled_code_is_unknown():
 
 
 def test_the_scope_depends_on_the_work_alone():
-    little, again, more = (proof_of("pass", work=work)[0] for work in (30_000, 30_000, 300_000))
+    little, again, more = (proof_of("pass", work=work)[0] for work in (15_000, 15_000, 300_000))
     assert little == again
     assert little.inputs < more.inputs
     assert little.scope != more.scope
