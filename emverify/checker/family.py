@@ -50,13 +50,15 @@ class Sign:
     """A fault of arithmetic. Code that has it fails on most of the cases that are `prone` to it.
 
     `prone` takes the textbook on a case, and `shows` also a failure and its verdict. Code may
-    have the fault on one `variety` of input alone.
+    have the fault on one `variety` of input alone. What shows a `noisy` sign has digits that no
+    variant could give.
     """
 
     message: str
     prone: Callable[[Any], object]
     shows: Callable[[Any, Trial[Any], Verdict], object]
     variety: Callable[[Any], str]
+    noisy: bool
 
 
 def whenever(feature: str, test: Callable[[Any], object]) -> Pattern:

@@ -78,10 +78,11 @@ class _Inquiry:
         if any(all(map(pattern.applies, every)) for pattern in own):
             return self.unexplained()
         if any(trial.got is not None for trial in every):
-            self.trials = self._gathered()
+            self.trials = [t for t in self._gathered() if not signs.is_noise(self.search, t)]
             self.explanation = explain(self.evidence, self.trials)
         left = self.unexplained()
-        if shrunk := [c.trial for c in left if c.trial.symptom in NUMERIC and not c.earlier]:
+        shrunk = [c.trial for c in left if c.trial.symptom in NUMERIC and not c.earlier]
+        if shrunk := [trial for trial in shrunk if not signs.is_noise(self.search, trial)]:
             twins = (self.search.twin(trial.case) for trial in shrunk)
             again = self.search.attempts([*twins, *(trial.case for trial in shrunk)], "large")
             self.trials = [*again, *self.trials]

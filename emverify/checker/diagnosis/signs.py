@@ -30,6 +30,12 @@ def shown(
             failures = [trial for trial in failures if trial not in own]
 
 
+def is_noise(search: Search, trial: Trial[Any]) -> bool:
+    """Whether it is vain to look for a variant that gives this failure."""
+    noisy = (sign for sign in search.function.family.signs if sign.noisy)
+    return any(_effect("", sign, search, lambda t: t.verdict, trial) for sign in noisy)
+
+
 def is_one(diagnosis: str | None, other: str) -> bool:
     """Whether two diagnoses are of one sign, whatever their varieties."""
     return (diagnosis or "").partition(ONLY)[0] == other.partition(ONLY)[0]

@@ -109,13 +109,15 @@ def may_refuse(case: PointCase, conventions: Conventions) -> str | None:
 def _sign(
     message: str,
     feature: Feature,
-    looks: Callable[[Rounding, Trial[Any], Verdict], object] = lambda *_: True,
+    looks: Callable[[Rounding, Trial[Any], Verdict], object] | None = None,
 ) -> Sign:
+    """Without `looks`, any failure on a case with the feature shows the sign."""
     return Sign(
         message=message,
         prone=lambda em: feature(Rounding.of(em)),
-        shows=lambda em, trial, verdict: looks(Rounding.of(em), trial, verdict),
+        shows=lambda em, trial, verdict: not looks or looks(Rounding.of(em), trial, verdict),
         variety=lambda case: case.form,
+        noisy=looks is not None,
     )
 
 
