@@ -191,7 +191,9 @@ class Numbers:
         for name, prediction in predictions.items():
             values[self.layout.tables[name]] = prediction[self.layout.tables[name]]
         rows = None if self.rows is None else np.where(self._open & np.isnan(values), self.rows, -1)
-        return replace(self, values=values, rows=rows)
+        moved = np.nan_to_num(abs(values - np.nan_to_num(self.values)), posinf=0)
+        scale = None if self.scale is None else self.scale + moved
+        return replace(self, values=values, rows=rows, scale=scale)
 
     def relaxed(self, share: float) -> Self:
         return replace(self, aside=share * self._largest)

@@ -33,7 +33,9 @@ def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None
         others = [variants for name, variants in found.items() if name != table.name]
         singles = [(variant,) for variants in others for variant in variants]
         starts = dict.fromkeys([*others, *singles, found.get(table.name, ())])
-        found[table.name] = table.best(map(table.grown, filter(table.allows, starts)))
+        allowed = list(filter(table.allows, starts))
+        enough = [start for start in allowed if len(start) == 1 and table.is_given_by(start)]
+        found[table.name] = table.best(map(table.grown, enough or allowed))
 
     for table in (*tables, *tables[:-1]):
         grow(table)
@@ -79,6 +81,9 @@ class _Table:
             for trial in self.trials
             if trial.work <= SMALL and (trial.symptom or not trial.expected.impossible)
         )
+
+    def is_given_by(self, variants: Variants) -> bool:
+        return all(self._fits(trial, variants) for trial in self.pending(()))
 
     def _explained(self, variants: Variants, among: Iterable[Trial[Any]]) -> int:
         return sum(bool(self._fits(trial, variants)) for trial in among)

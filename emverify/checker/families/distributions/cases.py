@@ -118,7 +118,7 @@ def many(dice: Dice, recipe: Recipe, count: int) -> PointCase:
 
 def wide(dice: Dice, recipe: Recipe, dimensions: int) -> PointCase:
     """Independent coordinates, in which the distributions differ so little that all count."""
-    case = drawn(dice, replace(recipe, hidden=2, dimensions=dimensions, lengths=[6]))
+    case = drawn(dice, replace(recipe, hidden=2, components=2, dimensions=dimensions, lengths=[6]))
     old, first = case.parts[case.location], (0,) * len(case.axes)
     parts = {case.location: old[first] + (old - old[first]) / 2 ** round(math.log2(dimensions) / 2)}
     if case.location == "means":

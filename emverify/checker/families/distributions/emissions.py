@@ -245,7 +245,7 @@ class Gaussians(Emissions):
     def units(self) -> Tables:
         """A mean is measured against the spread of its points, wherever they lie."""
         own = diagonals(self.scatters) / self.em.counts[..., None]
-        spread = np.where(own > 0, np.sqrt(own), self.deviations)
+        spread = np.fmax(np.sqrt(own), self.deviations / 100)  # also for a single point
         return {"means": spread, "covs": _outer(np.sqrt(diagonals(self.covs)))}
 
     def losses(self, errors: Floats) -> Tables:
@@ -282,6 +282,8 @@ def correlations(covs: Floats) -> Floats:
 
 def condition(matrices: Floats) -> Floats:
     """Of symmetric matrices, and ∞ for one that is not positive definite."""
+    if (abs(matrices - np.eye(matrices.shape[-1])) < 1e-15).all():
+        return np.ones(matrices.shape[:-2])  # at once, for hundreds of independent coordinates
     finite = np.isfinite(matrices).all(axis=(-2, -1), keepdims=True)
     values = np.linalg.eigvalsh(np.where(finite, matrices, 0))
     return np.where(values[..., 0] > 0, values[..., -1] / values[..., 0], np.inf)

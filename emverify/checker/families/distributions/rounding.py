@@ -113,7 +113,10 @@ class Rounding:
         depth = self.precision.depth if case.is_hmm else FARTHEST
         if abs(em.log_likelihoods).max() > depth or abs(case.points).max() > LARGEST_COUNT:
             return False
-        return case.location != "means" or _is_tame(case.parts)
+        old = case.parts[case.location]
+        if case.location == "means":
+            return _is_tame(case.parts)
+        return bool(np.minimum(old, 1 - old if case.location == "probs" else 1).min() > 1e-3)
 
     @cached_property
     def starved(self) -> Mask:
@@ -128,7 +131,7 @@ class Rounding:
             if name in PROBABILITIES:
                 empty = em.row_totals[name] <= 1e3 * self.floor
             else:
-                empty = self.starved & (name not in em.prior)
+                empty = self.starved
                 if name == "covs" and self.case.form == "tied":
                     empty = empty.all(axis=-1, keepdims=True)
                 empty = empty.reshape(empty.shape + (1,) * (table.ndim - empty.ndim))

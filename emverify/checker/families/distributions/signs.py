@@ -28,12 +28,14 @@ def _gaussians(rounding: Rounding) -> Gaussians | None:
 
 
 def _offset(rounding: Rounding) -> float:
-    """The largest μ² / σ² of a distribution with counts."""
-    parts = rounding.case.parts
-    if "covs" not in parts:
+    """The largest μ² / σ² of a distribution with counts, before a step or after it."""
+    em = rounding.em
+    if em.case.location != "means":
         return 0.0
-    ratios = parts["means"] ** 2 / diagonals(parts["covs"])
-    return float(np.max(ratios[rounding.em.counts > 0.01], initial=0))
+    pairs = [(em.case.parts, em.counts > 0.01)]
+    pairs += [(em.updated, ~rounding.starved)] if rounding.step_regime else []
+    ratios = ((parts["means"] ** 2 / diagonals(parts["covs"]))[live] for parts, live in pairs)
+    return float(max(np.max(ratio, initial=0) for ratio in ratios))
 
 
 def _is_loud(_: Rounding, trial: Trial[Any], verdict: Verdict) -> bool:
@@ -122,7 +124,7 @@ def _sign(
 
 
 def _is_far(rounding: Rounding) -> bool:
-    return _offset(rounding) > 100 * EXCUSED
+    return _offset(rounding) > 10 * EXCUSED
 
 
 def _is_starved(rounding: Rounding) -> bool:

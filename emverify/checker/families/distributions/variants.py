@@ -4,11 +4,14 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from emverify.checker.conventions import FORMS
 from emverify.checker.families.distributions import density_variants
 from emverify.checker.families.distributions.case import LOCATIONS, Tables
+from emverify.checker.families.distributions.emissions import Gaussians
 from emverify.checker.families.distributions.textbook import PointEM
 from emverify.checker.families.hmm import variants as discrete
 from emverify.checker.precision import Floats
@@ -85,6 +88,12 @@ def _never_updated(name: str) -> Variant:
     verb = "is" if name in ("start", "trans") else "are"
     change = _in(name, lambda em, _: em.case.parts[name])
     return Variant(f"`{name}` {verb} never updated", {"updated": change})
+
+
+def _raw_scatters(forms: Sequence[str], k: float, one: Gaussians, scatters: Floats) -> Floats:
+    """Σ r x xᵀ − (n + k) μ μᵀ, where μ = Σ r x / (n + k)."""
+    squares = one.locations[..., :, None] * one.locations[..., None, :]
+    return scatters + k * squares if one.em.case.form in forms else scatters
 
 
 def _in_single(table: Floats) -> Floats:
@@ -224,6 +233,13 @@ WEIGHTS = [
         {"row_totals": _in("weights", lambda em, x: 0 * x + em.case.axes[-1])},
     ),
 ]
+RAW_SQUARES = [  # the same guard in code that has E[x²] − μ², as scikit-learn has in three forms
+    Variant(
+        "{} is added to each component's count",
+        {"counts": lambda k, _, n: n + k, "scatters": partial(_raw_scatters, forms)},
+    )
+    for forms in (FORMS[1:], FORMS)
+]
 CHAINS = [
     Variant(
         "transitions are divided by a state's count at every point, the last one included",
@@ -273,7 +289,7 @@ def catalogue(parts: Sequence[str]) -> list[Variant]:
     """The variants of the family whose models have these parts."""
     is_hmm, is_mixed = "start" in parts, "weights" in parts
     (location,) = (name for name in parts if name in LOCATIONS)
-    steps = [*M_STEP, *map(_never_updated, parts)]
+    steps = [*(RAW_SQUARES if location == "means" else []), *M_STEP, *map(_never_updated, parts)]
     steps += [*(WEIGHTS if is_mixed else []), *(CHAINS if is_hmm else [])]
     steps += NESTED if is_hmm and is_mixed else []
     found = [*density_variants.VARIANTS[location], *only(STEPS, steps), *INPUT]
