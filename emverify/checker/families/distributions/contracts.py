@@ -12,6 +12,7 @@ from emverify.checker.conventions import Conventions
 from emverify.checker.families.distributions.case import (
     PROBABILITIES,
     PointCase,
+    Tables,
     expanded,
 )
 from emverify.checker.families.distributions.emissions import condition, correlations
@@ -151,7 +152,7 @@ def _viterbi(em: PointEM, rounding: Rounding) -> BestPath | None:
     )
 
 
-def _exact_run(em: PointEM, last: Rounding, steps: int) -> Floats:
+def _exact_run(em: PointEM, last: Rounding, steps: int) -> Tables:
     """The covariance of a starved row is left alone, since it may well be singular."""
     fixed: list[Any] = list(em.fixed)
     if "covs" in last.open:
@@ -204,7 +205,7 @@ def _step(em: PointEM, rounding: Rounding) -> Numbers | None:
         case=case,
         starved=is_open & (rows < 0),
         layout=case.layout,
-        values=np.where(is_open, np.nan, _exact_run(em, rounding, 1)),
+        values=np.where(is_open, np.nan, case.flat(_exact_run(em, rounding, 1))),
         tolerance=_tolerance(rounding),
         scale=case.flat(rounding.units),
         rows=rows,
@@ -230,7 +231,7 @@ def _train(em: PointEM, first: Rounding) -> Numbers | None:
         each += np.max((relative * own + absolute) / np.maximum(own, scale))
     return Numbers(
         layout=case.layout,
-        values=_exact_run(em, run[-1], case.steps),
+        values=case.flat(_exact_run(em, run[-1], case.steps)),
         tolerance=Tolerance(each),
         measured=[cache(lambda: Tolerance(each * _amplification(em, scale)))],
         worst=Tolerance(1e6 * each),

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from flint import arb
 
-from emverify.checker.families.distributions.case import PointCase, Tables, diagonals
+from emverify.checker.families.distributions.case import PointCase, Tables, diagonals, expanded
 from emverify.checker.precision import Floats, Indices
 from emverify.formal.certified.enclosed import Enclosed
 from emverify.formal.models.distributions.arrays import arrays_of, model_of
@@ -83,19 +83,21 @@ class ExactPoints:
     def best_path(self) -> Indices:
         return np.array(self._computed(lambda e: e.best(0).hidden, self._cheapest_form))
 
-    def trained(self, steps: int, units: Tables, **options: Any) -> Floats:
-        """The flat parts after so many steps, each entry right to a float's spacing at its unit."""
+    def trained(self, steps: int, units: Tables, **options: Any) -> Tables:
+        """The parts after so many steps, each entry right to a float's spacing at its unit."""
         case = self.case
 
-        def run(enclosed: Enclosed[Any]) -> Floats:
+        def run(enclosed: Enclosed[Any]) -> Tables:
             model = enclosed.step(**options)
             for _ in range(steps - 1):
                 model = enclosed.at(model, binary=True).step(**options)
             balls = arrays_of(model)
             if case.form == "tied":
                 balls = dict(case.laid_out(balls))
-            tables = (_floats(balls[name], unit) for name, unit in case.laid_out(units).items())
-            return np.concatenate([table.ravel() for table in tables])
+            new = {name: _floats(balls[name], x) for name, x in case.laid_out(units).items()}
+            if "covs" in new:
+                new["covs"] = expanded(new["covs"], case.form, new["means"].shape)
+            return new
 
         return self._computed(run, case.form)
 
