@@ -1,9 +1,9 @@
 # mixtools' Gaussian mixtures: `normalmixEM` in one dimension, and `mvnormalmixEM` in more.
 # `normalmixEM` takes a second E-step between the means and the variances. That is ECM, and no
-# fault, but it is not the step of the contract, so that is `mvnormalmixEM`'s in any dimension.
+# fault, but it is not the step of the contract, so there the step is declined.
 library(mixtools)
 
-DOMAIN <- list(components = c(2, Inf), length = c(2, Inf))
+DOMAIN <- list(components = c(2, Inf))
 
 # After a collapse mixtools starts again from random parameters, which is no step from these.
 unless_restarted <- function(fit) {
@@ -14,6 +14,8 @@ unless_restarted <- function(fit) {
 }
 
 multivariate <- function(weights, means, covs, X) {
+  is_flat <- qr(scale(X, scale = FALSE))$rank < ncol(X)
+  if (is_flat) stop("not implemented: it always takes a step, which is singular here")
   each <- seq_along(weights)
   mu <- lapply(each, function(j) means[j, ])
   sigma <- lapply(each, function(j) matrix(covs[j, , ], ncol(X)))
@@ -35,6 +37,7 @@ gaussian_mixture_posteriors <- function(weights, means, covs, X) {
 }
 
 gaussian_mixture_em_step <- function(weights, means, covs, X) {
+  if (ncol(X) == 1) stop("not implemented: in one dimension its step is ECM")
   new <- multivariate(weights, means, covs, X)
   list(new$lambda, new$mu, new$sigma)
 }

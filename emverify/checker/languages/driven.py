@@ -131,7 +131,7 @@ class Driven(Spoken, ABC):
 def spelt(value: float, spell: Spelling) -> str:
     if isinstance(value, int):
         return str(value)
-    return spell(value) if np.isfinite(value) else str(value).title().replace("Nan", "NaN")
+    return spell(float(value)) if np.isfinite(value) else str(value).title().replace("Nan", "NaN")
 
 
 def with_ranges(declared: Mapping[str, Any]) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def reproduced(written, suffix, right, old, new, name, **options):
     assert old in right
     path = written(suffix, right.replace(old, new))
     others = {other: "not edited" for other in options.pop("others", ()) if other != name}
-    report = check(path, **{"regimes": "ordinary", "skip": others} | options)
+    report = check(path, **{"regimes": "ordinary", "skip": others, "proof": False} | options)
     assert not passes(report.tests, path)
     assert passes(report.tests, written(suffix, right))
     return next(c for c in report.checks if c.status == "failed")
