@@ -30,7 +30,8 @@ class Sheet(NamedTuple):
 
     def column(self, name: str) -> int:
         """The index of the column with this name, or else this number."""
-        found = [k for k, own in enumerate(self.names) if own.casefold() == name.strip().casefold()]
+        name = name.strip()
+        found = [k for k, own in enumerate(self.names) if own.casefold() == name.casefold()]
         if len(found) > 1:
             raise ValueError(f"{len(found)} columns are named {name!r}: give the number of one")
         if not found and name.isdecimal() and 1 <= int(name) <= len(self.names):

@@ -22,10 +22,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from emverify.auditing.report import Audit
+    from emverify.formal import Certificate
+    from emverify.numeric import Run
+
 MAX_LABELS = 120
 
 
-def likelihood(run: Any, *, ax: "Axes | None" = None) -> "Figure":
+def likelihood(
+    run: "Run[Any] | Certificate | Audit | Iterable[float | None]", *, ax: "Axes | None" = None
+) -> "Figure":
     """The log-likelihood at each snapshot of a `train`, `certify` or `audit` result, or a list.
 
     An audit's wrong steps and wrongly reported likelihoods are marked, and so is each dip.

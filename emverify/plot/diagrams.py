@@ -3,17 +3,20 @@
 import heapq
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from emverify.formal.models import BOUNDARY, HMM, Best, ParseTree, TooLargeError, Tree, Word
 from emverify.formal.models.errors import whole_number
 from emverify.formal.models.labels import shorten
 from emverify.plot.output import NO_DOT, library, require_hmm, text
 
+if TYPE_CHECKING:
+    from graphviz import Digraph
+
 MAX_ARROWS, MAX_NODES = 400, 5000
 
 
-def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> Any:
+def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> "Digraph":
     """The state diagram: each state with its likeliest `words`, and arrows of at least `threshold`.
 
     A symbolic entry is always drawn.
@@ -40,7 +43,7 @@ def states(hmm: HMM, *, threshold: float = 0.01, words: int = 3) -> Any:
     return graph
 
 
-def tree(hidden: Tree | Best | tuple[object, ...]) -> Any:
+def tree(hidden: Tree | Best | tuple[object, ...]) -> "Digraph":
     """A hidden tree, or the one in a result of `viterbi`. A PCFG's is drawn as a syntax tree.
 
     An HMM's path is drawn as the chain of its states.
@@ -71,7 +74,7 @@ def tree(hidden: Tree | Best | tuple[object, ...]) -> Any:
     return graph
 
 
-def _path(states: tuple[object, ...]) -> Any:
+def _path(states: tuple[object, ...]) -> "Digraph":
     if len(states) > MAX_NODES:
         raise TooLargeError(f"the path has {len(states):,} states, over {MAX_NODES:,}")
     graph = _graph(rankdir="LR")
@@ -98,7 +101,7 @@ def _diagram_type() -> Any:
     return Diagram
 
 
-def _graph(**options: str) -> Any:
+def _graph(**options: str) -> "Digraph":
     font = {"fontname": "Helvetica", "fontsize": "12"}
     return _diagram_type()(graph_attr=font | options, node_attr=font, edge_attr=font)
 

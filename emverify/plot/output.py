@@ -4,11 +4,15 @@ import io
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from emverify.files.atomic import FilePath, check_writable, write_bytes
 from emverify.formal.models import HMM, Word
 from emverify.formal.models.labels import shorten, show
+
+if TYPE_CHECKING:
+    from graphviz import Digraph
+    from matplotlib.figure import Figure
 
 FORMATS = ("png", "svg", "pdf")
 NO_DOT = "diagrams need Graphviz's program `dot`: install it"
@@ -48,7 +52,7 @@ def check_chart(path: FilePath) -> None:
     library("matplotlib")
 
 
-def save(picture: Any, path: FilePath) -> None:
+def save(picture: "Figure | Digraph", path: FilePath) -> None:
     """Write any picture of this module to a .png, .svg or .pdf file."""
     write_bytes(path, render(picture, _format(path)))
 

@@ -32,3 +32,13 @@ def test_an_hmm_of_counts_and_its_labels(tmp_path):
     plot.save(figure, tmp_path / "p.svg")
     assert "state _b$" in (tmp_path / "p.svg").read_text()
     assert "Poisson rate 9" in plot.states(hmm).source
+
+
+def test_wrong_arguments_are_named():
+    model = Mixture(["p", "1 - p"], [Gaussian(0, 1), Gaussian(3, 1)])
+    with pytest.raises(TypeError, match="must be an HMM"):
+        plot.posteriors(model, [0, 1])
+    with pytest.raises(TypeError, match="a run or a list"):
+        plot.likelihood(model)
+    with pytest.raises(ValueError, match="steps must be a whole number"):
+        plot.surface(model, [0, 1], steps=-1)
