@@ -43,12 +43,15 @@ def posteriors(hmm: HMM | Mixture, sentence: object) -> Trellis | list[Trellis]:
         from emverify.numeric.distributions import mixtures
 
         return mixtures.posteriors(hmm, sentence)
-    several = isinstance(sentence, Corpus)
-    corpus = read_corpus_for(hmm, sentence) if several else one_sentence(hmm, sentence)
+    if isinstance(sentence, Corpus):
+        return _posteriors(hmm, read_corpus_for(hmm, sentence))
+    return _posteriors(hmm, one_sentence(hmm, sentence))[0]
+
+
+def _posteriors(hmm: HMM, corpus: Corpus) -> list[Trellis]:
     lattice = lattice_of(hmm, corpus)
     table, states = baum_welch.posteriors(lattice), numbering(hmm.states)
-    tables = [Trellis(states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
-    return tables if several else tables[0]
+    return [Trellis(states, table[i:j]) for i, j in pairwise(lattice.offsets.tolist())]
 
 
 def forward_table(lattice: Lattice) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ class Refutation(NamedTuple):
     right: sympy.Rel
 
 
-class Refuted(Theorem):
+class RefutedClaim(Theorem):
     """A false claim. The case that refutes it must also bear out the right claim."""
 
     grade = "refuted"
@@ -48,4 +48,4 @@ def _shown(relation: sympy.Rel) -> str:
     return f"{relation.lhs} {sign} {relation.rhs}"
 
 
-refuted = Refuted
+refuted = RefutedClaim

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from emverify.formal import display
 from emverify.formal.models.arguments import (
-    Value,
     ValueArray,
 )
 from emverify.formal.models.distributions.numbers import as_floats, decimals, known, read_parameter
@@ -55,8 +54,8 @@ class Options(NamedTuple):
     name: str
     fixed: frozenset[str]
     prior: Mapping[str, Array]
-    reg_covar: Value
-    min_covar: Value
+    reg_covar: Any  # this and the next are numbers of the layer that takes the step
+    min_covar: Any
 
     def within(self, k: int, component: "Distribution") -> "Options":
         """The options for component k of a mixture that has these."""
