@@ -31,7 +31,7 @@ def gaussian_mixture_em_step(weights, means, covs, X):
     responsibilities = gaussian_mixture_posteriors(weights, means, covs, X)
     counts = responsibilities.sum(axis=0)
     new_means, new_covs = means.copy(), covs.copy()
-    for k in np.flatnonzero(counts > 1e-300):  # a component without points stays as it is
+    for k in np.flatnonzero(counts):  # a component without points stays as it is
         shares = responsibilities[:, k] / counts[k]
         new_means[k] = shares @ X
         away = X - means[k]
