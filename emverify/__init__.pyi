@@ -4,8 +4,8 @@ from . import numeric as numeric
 from . import plot as plot
 from . import proofs as proofs
 from . import strategies as strategies
+from .auditing.api import audit as audit
 from .auditing.report import Audit as Audit
-from .auditing.run import audit as audit
 from .bleu_conventions import explain_bleu as explain_bleu
 from .checker import Conventions as Conventions
 from .checker import Report as Report

@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from flint import arb
+
 from emverify.formal import display
 from emverify.formal.certified.results import Gain, certain
 from emverify.formal.models import Event
 
-DIPS = {"real": "a real dip", "rounding": "a dip by rounding", "prior": "a dip due to the prior"}
+DIPS = {
+    "real": "a real dip",
+    "rounding": "a dip by rounding",
+    "prior": "a dip due to the prior",
+    "reg_covar": "a dip due to reg_covar",
+    "min_covar": "a dip due to min_covar",
+}
+NOT_COPIED = "All snapshots are equal: were the arrays copied when they were recorded?"
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Verdict:
     """The step from snapshot `step` to the next: right, wrong, or unchecked after a broken one.
 
     `error` is the largest relative error of an entry, and `tolerance` what rounding excuses.
-    `gain` encloses the change of ln p(c), and a `dip` is real, rounding or prior.
+    `gain` encloses the change of ln p(c), and a `dip` is one of `DIPS`.
     """
 
     step: int
@@ -60,7 +69,7 @@ class Audit:
     """
 
     steps: tuple[Verdict, ...]
-    log_likelihoods: tuple[Any, ...]
+    log_likelihoods: tuple[arb | None, ...]
     reported: tuple[Reported, ...]
     dtype: str
     notes: tuple[str, ...] = ()
@@ -146,7 +155,7 @@ class Audit:
 
 
 def _fault(step: Verdict) -> Iterator[str]:
-    yield f"The first wrong step is from snapshot {step.step} to {step.step + 1}."
+    yield f"The first {step.status} step is from snapshot {step.step} to {step.step + 1}."
     if step.diagnosis:
         yield f"Cause: {step.diagnosis}."
     if step.worst:

@@ -1,13 +1,21 @@
 """The run's own log-likelihoods beside the certified ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from emverify.auditing.report import Reported
-from emverify.formal.models import Corpus, Model
+from emverify.auditing.steps import CAP
+from emverify.checker.precision import PRECISIONS
+
+
+class Scores(NamedTuple):
+    """A run's own log-likelihoods, and their type."""
+
+    values: list[float]
+    dtype: str
 
 
 class Truth(NamedTuple):
@@ -26,8 +34,21 @@ def _apart(x: float, y: float) -> float:
     return 0 if x == y else math.inf if math.isnan(x - y) else abs(x - y)
 
 
-def read_reported(values: Any, count: int) -> tuple[list[float], str]:
-    """The values, and their type."""
+def rounding_of(
+    forms: Iterable[float], terms: int, events: float, types: Iterable[str], declared: float | None
+) -> float:
+    """What a sum of so many logarithms may be off by, in the coarsest of these types.
+
+    `events` rounded parameters go into it. A `declared` tolerance replaces that of the sum.
+    """
+    precision = max((PRECISIONS[name] for name in types), key=lambda one: one.epsilon)
+    size = max((abs(value) for value in forms if math.isfinite(value)), default=0)
+    summing = min(float(precision.summing(size, terms)), CAP * max(size, 1))
+    return (summing if declared is None else declared * size) + 2 * events * precision.epsilon
+
+
+def read_reported(values: Any, count: int) -> Scores:
+    """One value for each of `count` snapshots."""
     array = np.asarray(values if isinstance(values, np.ndarray) else list(values))
     if array.shape != (count,):
         raise ValueError(
@@ -35,11 +56,11 @@ def read_reported(values: Any, count: int) -> tuple[list[float], str]:
             " give NaN for a first or last snapshot that was not scored"
         )
     is_single = array.dtype.kind == "f" and array.dtype.itemsize < 8
-    return array.astype(float).tolist(), "float32" if is_single else "float64"
+    return Scores(array.astype(float).tolist(), "float32" if is_single else "float64")
 
 
 def judge_reported(
-    values: Sequence[float], truths: Sequence[Truth | None], model: Model, corpus: Corpus
+    values: Sequence[float], truths: Sequence[Truth | None], sizes: Mapping[str, float]
 ) -> tuple[Reported, ...]:
     """A value is right, belongs to the snapshot before, or is wrong."""
 
@@ -61,19 +82,17 @@ def judge_reported(
         if (truth := truths[k]) is None:
             return Reported(value, "unchecked")
         early = "it belongs to the next snapshot" if distance(k, k + 1) <= 1 else None
-        return Reported(value, "wrong", early or _cause(value, truth, model, corpus))
+        return Reported(value, "wrong", early or _cause(value, truth, sizes))
 
     return tuple(map(judge, range(len(values)), values))
 
 
-def _cause(value: float, truth: Truth, model: Model, corpus: Corpus) -> str | None:
-    words = corpus.float_weights @ np.fromiter(map(model.length, corpus), dtype=float)
+def _cause(value: float, truth: Truth, sizes: Mapping[str, float]) -> str | None:
     scales = {
         "": 1,
         "a logarithm to base 2": math.log(2),
         "a logarithm to base 10": math.log(10),
-        "the mean over the sentences": corpus.float_weights.sum(),
-        "the mean over the words": words,
+        **{f"the mean over the {name}": size for name, size in sizes.items()},
     }
     for name, scale in scales.items():
         for sign, prefix in ((1, ""), (-1, "the negative")):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 if TYPE_CHECKING:
-    from emverify import Corpus, Model
+    from emverify import Corpus, Distribution, Model
+    from emverify.files.data import Data
 
 
 class Emission(StrEnum):
@@ -63,6 +64,30 @@ class DataOptions(NamedTuple):
             if getattr(self, name):
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
+    def read(
+        self,
+        path: Path,
+        sequential: bool,
+        like: Distribution | None,
+        *,
+        encoding: str,
+        format: str | None,
+    ) -> Data:
+        """The table, for an HMM if it is `sequential`. It must suit a distribution `like` this."""
+        from emverify.files.data import read_data
+
+        if not sequential:
+            self.refuse(("by",), "makes sequences, which only an HMM has")
+        return read_data(
+            path,
+            columns=self.columns.split(",") if self.columns else (),
+            by=self.by,
+            decimal=self.decimal,
+            encoding=encoding,
+            format=format,
+            like=like,
+        )
+
 
 def prepare(
     path: Path,
@@ -78,23 +103,13 @@ def prepare(
     import numpy as np
 
     from emverify import HMM, Bernoulli, Poisson, numeric
-    from emverify.files.data import read_data
 
     sequential = states is not None or isinstance(start, HMM)
-    if not sequential:
-        options.refuse(("by",), "makes sequences, which only an HMM has")
     like: Any = {Emission.poisson: Poisson(1), Emission.bernoulli: Bernoulli(1)}.get(
         options.emission or Emission.gaussian
     )
-    data = read_data(
-        path,
-        columns=options.columns.split(",") if options.columns else (),
-        by=options.by,
-        decimal=options.decimal,
-        encoding=encoding,
-        format=format,
-        like=like if start is None else next(iter(start.distributions.values())),
-    )
+    like = like if start is None else next(iter(start.distributions.values()))
+    data = options.read(path, sequential, like, encoding=encoding, format=format)
     # One column gives numbers for parameters, and not vectors of one.
     arrays = [x[:, 0] if len(data.columns) == 1 else x for x in data.sequences]
     corpus = arrays if sequential else np.concatenate(arrays)

@@ -1,10 +1,10 @@
-"""Traces: the snapshots of an HMM's training run, in NumPy's .npz format."""
+"""Traces: the snapshots of a training run, in NumPy's .npz format."""
 
 import math
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -16,6 +16,20 @@ from emverify.formal.models.labels import shorten
 from emverify.formal.models.table import Array
 
 MAX_UNPACKED = 2**30
+_KINDS = (  # the parts of each kind of model
+    ("start", "trans", "emit"),
+    ("start", "trans", "emit", "end"),
+    ("start", "trans", "means", "covs"),
+    ("start", "trans", "rates"),
+    ("start", "trans", "probs"),
+    ("start", "trans", "weights", "means", "covs"),
+    ("start", "trans", "weights", "rates"),
+    ("start", "trans", "weights", "probs"),
+    ("weights", "means", "covs"),
+    ("weights", "rates"),
+    ("weights", "probs"),
+)
+PARTS = frozenset(name for kind in _KINDS for name in kind)
 _AXES = {
     "start": "KN",
     "trans": "KNN",
@@ -28,31 +42,44 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, toke
 
 
 class Trace(NamedTuple):
-    """Each snapshot's (start, trans, emit) or (start, trans, emit, end), in the archive's dtype."""
+    """Each snapshot's arrays by the names of their parts, in the archive's dtype."""
 
-    snapshots: list[tuple[Array, ...]]
+    snapshots: list[Any]
     log_likelihoods: Array | None
     words: list[Any] | None
     ignored: list[str]
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Array], ignored: Iterable[str] = ()) -> "Trace":
+        """From arrays that each hold all the snapshots."""
+        names = _wanted(list(arrays))
+        used = {key: arrays[name] for key, name in names.items()}
+        _check_shapes({key: array.shape for key, array in used.items()})
+        reported = used.pop("log_likelihood", None)
+        words = used.pop("words").tolist() if "words" in used else None
+        snapshots = [dict(zip(used, one, strict=True)) for one in zip(*used.values(), strict=True)]
+        others = (name for name in arrays if name not in names.values())
+        return cls(snapshots, reported, words, [*ignored, *others])
 
 
 def read_trace(path: FilePath) -> Trace:
     """Read an archive. Its types, shapes and size are checked before anything is unpacked."""
     with _naming(path), _open(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        if "log_likelihood" not in members and "log_likelihoods" in members:  # as `train` says it
-            members["log_likelihood"] = members.pop("log_likelihoods")
-        _check_names(list(members))
-        used = {key: members[key] for key in _AXES if key in members}
+        used = {key: members.pop(name) for key, name in _wanted(list(members)).items()}
         _check_size(sum(archive.getinfo(name).file_size for name in used.values()))
         headers = {key: _header(archive, name) for key, name in used.items()}
         _check_size(sum(math.prod(shape) * dtype.itemsize for shape, dtype in headers.values()))
         _check_shapes({key: shape for key, (shape, _) in headers.items()})
-        arrays = {key: _array(archive, name) for key, name in used.items()}
-    reported = arrays.pop("log_likelihood", None)
-    words = arrays.pop("words").tolist() if "words" in arrays else None
-    snapshots = list(zip(*arrays.values(), strict=True))
-    return Trace(snapshots, reported, words, [key for key in members if key not in used])
+        return Trace.of({key: _array(archive, name) for key, name in used.items()}, members)
+
+
+def _wanted(names: Sequence[str]) -> dict[str, str]:
+    """The arrays to read, each with its name among these. `train` says `log_likelihoods`."""
+    parts = parts_among(names, "the archive")
+    wanted = {name: name for name in (*parts, "words") if name in parts or "emit" in parts}
+    wanted["log_likelihood"] = "log_likelihood" if "log_likelihood" in names else "log_likelihoods"
+    return {key: name for key, name in wanted.items() if name in names}
 
 
 @contextmanager
@@ -79,10 +106,15 @@ def _open(path: FilePath) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def _check_names(names: list[str]) -> None:
-    if missing := [key for key in ("start", "trans", "emit") if key not in names]:
+def parts_among(names: Sequence[str], holder: str) -> tuple[str, ...]:
+    """The parts of the kind of model that these arrays describe. Other arrays may be among them."""
+    present = set(names)
+    kinds = _KINDS[:2] if "emit" in present else _KINDS
+    kind = max(kinds, key=lambda kind: (len(present & set(kind)), -len(set(kind) - present)))
+    for missing in [name for name in kind if name not in present][:1]:
         found = shorten(", ".join(map(repr, names)), 200) or "nothing"
-        raise ValueError(f"the archive has no array {missing[0]!r}; it holds {found}")
+        raise ValueError(f"{holder} has no array {missing!r}; it holds {found}")
+    return kind
 
 
 def _check_size(size: int) -> None:
@@ -109,6 +141,13 @@ def _header(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], Any]:
 def _check_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
     sizes: dict[str, int] = {}
     for key, shape in shapes.items():
+        if key not in _AXES:  # the other axes of a distribution's part depend on its form
+            count = sizes.setdefault("K", shape[0] if shape else 0)
+            if shape[:1] != (count,) or len(shape) < 2 or min(shape) < 1:
+                raise ValueError(
+                    f"{key} has the shape {shape}, but must be (K, …) for K = {count} snapshots"
+                )
+            continue
         axes = _AXES[key]
         wanted = tuple(sizes.setdefault(axis, n) for axis, n in zip(axes, shape, strict=False))
         if len(shape) != len(axes) or shape != wanted or min(shape) < 1:

@@ -72,7 +72,7 @@ class Shards:
         large = (
             seconds * passes > WORTH_WORKERS and seconds > (2 if chained else 0.5) * sending + 0.05
         )
-        self.workers = _workers(n_jobs) if large or n_jobs is not None else 1
+        self.workers = workers(n_jobs) if large or n_jobs is not None else 1
         self.pieces = seconds / max(SHARD, 20 * sending)
 
     def expectations(self, tasks: list[Task], advance: Advance) -> Iterator[CertifiedSums]:
@@ -175,7 +175,8 @@ def _seconds(model: Model, corpus: Corpus) -> float:
     return sum(costs) / len(costs) * len(corpus)
 
 
-def _workers(n_jobs: int | None) -> int:
+def workers(n_jobs: int | None) -> int:
+    """The processes to use: `n_jobs`, else what `joblib.parallel_config` sets, else all cores."""
     from joblib.parallel import effective_n_jobs, get_active_backend
 
     configured = get_active_backend()[1]

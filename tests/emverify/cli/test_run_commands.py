@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from emverify import HMM, Bigram, load, numeric, save
+from emverify import HMM, Bigram, Gaussian, load, numeric, save
 from emverify.cli import main
+from emverify.formal.models.distributions.arrays import arrays_of
 from emverify.numeric import em
 from tests.emverify.auditing import runs
 
@@ -206,6 +207,20 @@ def test_a_trace_with_a_vocabulary_is_audited_on_text(run):
     assert result["first_fault"] == 1
     assert [entry["name"] for entry in result["steps"][1]["worst"]] == ["emit[0, 'café']"]
     assert "(line 1 of text) has the word 'a'" in run("audit trace.npz text", 2)
+
+
+@pytest.mark.parametrize("data", ["x.csv --by day", "x.npy"])
+def test_a_trace_of_points_is_audited_on_a_table(run, data):
+    days = np.random.default_rng(0).normal([[0], [3]], size=(2, 9))
+    np.save("x.npy", days[..., None])
+    rows = (f"{day};{x!r}\n".replace(".", ",") for day in (0, 1) for x in days[day].tolist())
+    Path("x.csv").write_text("day;x\n" + "".join(rows))
+    models = [HMM.from_arrays([0.5] * 2, [[0.5] * 2] * 2, [Gaussian(0, 1), Gaussian(2, 1)])]
+    models.append(numeric.em_step(models[0], list(days), reg_covar=0.01))
+    snapshots = list(map(arrays_of, models))
+    np.savez("t.npz", **{name: [one[name] for one in snapshots] for name in snapshots[0]})
+    assert run(f"audit t.npz {data} --reg-covar 0.01 --json")["ok"]
+    assert "0.01" in run(f"audit t.npz {data} --json", 1)["steps"][0]["diagnosis"]
 
 
 def test_a_corpus_of_another_run_is_a_wrong_input(run):

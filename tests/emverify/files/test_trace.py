@@ -22,7 +22,7 @@ def archive(folder, save=np.savez, **changes):
 def test_snapshots_keep_their_types_and_other_arrays_are_not_read(save, tmp_path):
     more = {"end": np.zeros((4, 2), int), "log_likelihood": np.arange(4.0), "extra": [{}]}
     snapshots, scores, _, ignored = read_trace(archive(tmp_path, save, **more))
-    assert [(part.shape, part.dtype.str[1:]) for part in snapshots[3]] == [
+    assert [(part.shape, part.dtype.str[1:]) for part in snapshots[3].values()] == [
         ((2,), "f8"), ((2, 2), "f8"), ((2, 3), "f4"), ((2,), "i8")
     ]  # fmt: skip
     assert (len(snapshots), list(scores), ignored) == (4, [0, 1, 2, 3], ["extra"])
@@ -59,7 +59,7 @@ def test_a_cut_or_damaged_archive_is_an_error_or_the_same_trace(save, tmp_path):
             snapshots = read_trace(tmp_path / "bad").snapshots
         except ValueError:
             continue
-        assert all((part == 1).all() for snapshot in snapshots for part in snapshot)
+        assert all((part == 1).all() for snapshot in snapshots for part in snapshot.values())
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"0 1\n", "not an .npz")])

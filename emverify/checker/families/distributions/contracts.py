@@ -152,7 +152,7 @@ def _viterbi(em: PointEM, rounding: Rounding) -> BestPath | None:
     )
 
 
-def _exact_run(em: PointEM, last: Rounding, steps: int) -> Tables:
+def exact_run(em: PointEM, last: Rounding, steps: int) -> Tables:
     """The covariance of a starved row is left alone, since it may well be singular."""
     fixed: list[Any] = list(em.fixed)
     if "covs" in last.open:
@@ -199,17 +199,22 @@ def _step(em: PointEM, rounding: Rounding) -> Numbers | None:
     case = em.case
     if len(case.flat(case.parts)) > LARGEST_STEP or rounding.step_regime is None:
         return None
+    return new_parameters(rounding, exact_run(em, rounding, 1))
+
+
+def new_parameters(rounding: Rounding, new: Tables) -> NewParameters:
+    """What a step must give, whose right parts are `new`."""
+    case, rows = rounding.case, _rows(rounding.em)
     is_open = case.flat(rounding.open).astype(bool)
-    rows = _rows(em)
     return NewParameters(
         case=case,
         starved=is_open & (rows < 0),
         layout=case.layout,
-        values=np.where(is_open, np.nan, case.flat(_exact_run(em, rounding, 1))),
+        values=np.where(is_open, np.nan, case.flat(new)),
         tolerance=_tolerance(rounding),
         scale=case.flat(rounding.units),
         rows=rows,
-        regime=rounding.step_regime,
+        regime=rounding.step_regime or "extreme",
     )
 
 
@@ -231,7 +236,7 @@ def _train(em: PointEM, first: Rounding) -> Numbers | None:
         each += np.max((relative * own + absolute) / np.maximum(own, scale))
     return Numbers(
         layout=case.layout,
-        values=case.flat(_exact_run(em, run[-1], case.steps)),
+        values=case.flat(exact_run(em, run[-1], case.steps)),
         tolerance=Tolerance(each),
         measured=[cache(lambda: Tolerance(each * _amplification(em, scale)))],
         worst=Tolerance(1e6 * each),

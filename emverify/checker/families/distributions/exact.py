@@ -71,8 +71,19 @@ class ExactPoints:
         return "diag" if is_diagonal else self.case.form
 
     @cached_property
+    def ball(self) -> arb:
+        """ln p(c), far narrower than a float."""
+
+        def enclose(enclosed: Enclosed[Any]) -> arb:
+            ball = enclosed.log_likelihood()
+            _float(ball, 1)  # refuses a wide one
+            return ball
+
+        return self._computed(enclose, self._cheapest_form)
+
+    @property
     def log_likelihood(self) -> float:
-        return self._computed(lambda e: _float(e.log_likelihood(), 1), self._cheapest_form)
+        return _float(self.ball, 1)
 
     @cached_property
     def posteriors(self) -> Floats:

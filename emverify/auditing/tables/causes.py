@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from emverify.auditing.snapshots import is_single
-from emverify.auditing.steps import Step
+from emverify.auditing.tables.step import TableStep
 from emverify.checker.judge import OPEN_ROW
 from emverify.checker.layouts import table_of
 from emverify.formal.models import BOUNDARY, HMM
 from emverify.formal.models.labels import show
 
 
-def diagnose(step: Step, deepest: str, *, thorough: bool) -> str | None:
+def diagnose(step: TableStep, deepest: str, *, thorough: bool) -> str | None:
     """The cause, if one is known. Only a `thorough` search tries the variants.
 
     `deepest` names the least probable sentence.
@@ -27,13 +26,13 @@ def diagnose(step: Step, deepest: str, *, thorough: bool) -> str | None:
             f"perhaps {dtype} has lost this much in log space, on sentences so long;"
             " scale the forward weights instead, or declare a tolerance"
         )
-    if dtype == np.float64 and verdict.error < 1e-3 and is_single(step.got, printed=True):
-        return "the values have only float32 precision; if the run used it, save them as float32"
+    if single := step.single_precision():
+        return single
     cause = (step.known_variants() if thorough else None) or _unchanged(step)
     return "; ".join(filter(None, [cause, _off_one(step)])) or None
 
 
-def _not_finite(step: Step, deepest: str) -> str:
+def _not_finite(step: TableStep, deepest: str) -> str:
     snapshots, depth = step.snapshots, step.case.exact.depth
     broken, starved = ~np.isfinite(step.got), np.isnan(step.expected.values)
     first, kind = int(np.argmax(broken)), "NaN" if np.isnan(step.got).any() else "infinity"
@@ -54,14 +53,14 @@ def _not_finite(step: Step, deepest: str) -> str:
     return f"{appears}, for {_owner(step, first)}, though every sentence is possible{hint}"
 
 
-def _owner(step: Step, position: int) -> str:
+def _owner(step: TableStep, position: int) -> str:
     b = step.snapshots.event(position)[1]
     if not isinstance(step.case.model, HMM):
         return f"the condition {show(b)}"
     return "the start" if b[0] == BOUNDARY else f"state {show(b[0])}"
 
 
-def _without_counts(step: Step, position: int) -> str:
+def _without_counts(step: TableStep, position: int) -> str:
     model, b = step.case.model, step.snapshots.event(position)[1]
     if isinstance(model, HMM) and (b[0], "E") in model.q.events.rows:
         visited = not np.isnan(step.expected.values[model.q.events.span((b[0], "E"))]).all()
@@ -69,13 +68,13 @@ def _without_counts(step: Step, position: int) -> str:
     return f"{_owner(step, position)} has no count"
 
 
-def _improper(step: Step, first: int) -> str:
+def _improper(step: TableStep, first: int) -> str:
     row, got = step.snapshots.row_name(first), step.got[step.case.rows == step.case.rows[first]]
     found = "has a negative entry" if got.min() < 0 else f"sums to {got.sum():.10g}"
     return f"{_without_counts(step, first)}, so {row} may be any distribution, but it {found}"
 
 
-def _unchanged(step: Step) -> str | None:
+def _unchanged(step: TableStep) -> str | None:
     first, wrong = int(step.wrong[0]), np.isin(step.case.rows, step.case.rows[step.wrong])
     if (step.got == step.case.values)[wrong].all():
         others = len(np.unique(step.case.rows[wrong])) - 1
@@ -84,7 +83,7 @@ def _unchanged(step: Step) -> str | None:
     return None
 
 
-def _off_one(step: Step) -> str | None:
+def _off_one(step: TableStep) -> str | None:
     sums = step.case.totals(step.got)
     at = int(np.argmax(abs(sums - 1)))
     if abs(sums[at] - 1) > 2 * step.trial.verdict.tolerance:

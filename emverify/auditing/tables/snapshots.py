@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from emverify.auditing.floats import SUM_TOLERANCE, coarsest_type, is_single
 from emverify.checker.case import Case
 from emverify.checker.families import hmm
 from emverify.checker.families.pcfg.grammar import rules_of
@@ -19,7 +19,7 @@ from emverify.formal.models.hmm_input import array_hints, array_row_name, from_a
 from emverify.formal.models.model import by_condition
 from emverify.formal.models.rows import check_floats
 
-SUM_TOLERANCE = 1e-4
+BY_NAME = ". A tuple is (start, trans, emit): give other arrays in a dictionary, by name"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Snapshots:
 
     model: Model
     values: list[Floats]
-    dtype: np.dtype[Any]
+    dtype: str
     in_arrays: bool
 
     @cached_property
@@ -59,14 +59,17 @@ class Snapshots:
 
 
 def read_snapshots(
-    snapshots: Any, corpus: Corpus, model: Model | None, words: Sequence[Any] | None, dtype: Any
+    given: Sequence[Any],
+    corpus: Corpus,
+    model: Model | None,
+    words: Sequence[Any] | None,
+    dtype: str | None,
 ) -> Snapshots:
     """From an HMM's arrays `(start, trans, emit[, end])`, or from models and raw tables."""
-    given = [snapshots] if isinstance(snapshots, Model) else list(snapshots)
-    if len(given) < 2:
-        raise ValueError(f"an audit needs at least two snapshots, but there are {len(given)}")
     model = given[0] if model is None and isinstance(given[0], Model) else model
     if not all(isinstance(one, Model | Mapping) for one in given):
+        if not isinstance(model, HMM | None):
+            raise ValueError("the snapshots of this model must be tables {b: {a: probability}}")
         return _of_arrays([_arrays(k, one) for k, one in enumerate(given)], model, words, dtype)
     if not isinstance(model, Model):
         raise ValueError("tables do not show their model: pass it as audit(…, model=…)")
@@ -76,7 +79,7 @@ def read_snapshots(
         later = zip(given[1:], values[1:], strict=True)
         single = all(is_single(flat, printed=isinstance(one, Model)) for one, flat in later)
         dtype = "float32" if single else "float64"
-    return Snapshots(_first(model, values[0], model.row_name), values, _dtype(dtype), False)
+    return Snapshots(_first(model, values[0], model.row_name), values, dtype, False)
 
 
 def _table(first: Model, k: int, snapshot: Model | Mapping[Any, Any], corpus: Corpus) -> Floats:
@@ -107,28 +110,11 @@ def _aligned(first: Model, k: int, model: Model) -> Floats:
     return np.array([0.0 if at is None else floats[at] for at in positions])
 
 
-def is_single(values: Floats, *, printed: bool = False) -> bool:
-    """Whether all values are float32 numbers, and some are too long to be that by chance.
-
-    They may also be the decimals that such numbers are `printed` as, which is what a model keeps.
-    """
-
-    def fits(some: Floats) -> bool:
-        with np.errstate(over="ignore"):
-            single = some.astype(np.float32)
-        return bool((single == some).all() or (printed and (_printed(single) == some).all()))
-
-    return fits(values[:100]) and fits(values) and bool((values.round(5) != values).any())
-
-
-def _printed(values: ArrayLike) -> Floats:
-    return np.asarray(values).astype(str).astype(float)
-
-
 def _arrays(k: int, snapshot: Any) -> list[Floats]:
     if not isinstance(snapshot, tuple | list) or len(snapshot) not in (3, 4):
         raise ValueError(
-            f"snapshot {k} must be (start, trans, emit[, end]), or all be models or tables"
+            f"snapshot {k} must be (start, trans, emit[, end]), or all be models, tables or"
+            " dictionaries of arrays by name"
         )
     arrays = [np.asarray(part) for part in snapshot if part is not None]
     if len(arrays) < 3 or any(array.dtype.kind not in "fiub" for array in arrays):
@@ -137,22 +123,23 @@ def _arrays(k: int, snapshot: Any) -> list[Floats]:
 
 
 def _of_arrays(
-    snapshots: list[list[Floats]], model: Model | None, words: Sequence[Any] | None, dtype: Any
+    snapshots: list[list[Floats]],
+    model: Model | None,
+    words: Sequence[Any] | None,
+    dtype: str | None,
 ) -> Snapshots:
     shapes = [array.shape for array in snapshots[0]]
     for k, arrays in enumerate(snapshots):
         if (own := [array.shape for array in arrays]) != shapes:
             raise ValueError(f"snapshot {k} has the shapes {own}, but snapshot 0 has {shapes}")
-    types = {array.dtype for arrays in snapshots for array in arrays if array.dtype.kind == "f"}
-    coarsest = min([np.dtype(float), *types], key=lambda kind: kind.itemsize)
-    dtype = _dtype(coarsest if dtype is None else dtype)
+    dtype = dtype or coarsest_type(array for arrays in snapshots for array in arrays)
     states, words = (model.states, model.words) if isinstance(model, HMM) else (None, words)
     start, trans, emit, *ends = (array.astype(float) for array in snapshots[0])
     end = ends[0] if ends else None
     try:
         values = from_arrays(start, trans, emit, end, None, states, words)[1]
     except ModelError as error:
-        raise ModelError(f"snapshot 0 is not a model: {error}") from None
+        raise ModelError(f"snapshot 0 is not a model: {error}{BY_NAME}") from None
     structure = HMM.random(states or len(start), words or emit.shape[1], end=bool(ends))
     first = _first(structure, values, array_row_name, array_hints(trans, emit, end, None))
     layout = hmm.layout(Case(first, Corpus([])))
@@ -175,13 +162,3 @@ def _first(
     except ModelError as error:
         raise ModelError(f"snapshot 0 is not a model: {error}") from None
     return structure.with_values(values)
-
-
-def _dtype(dtype: Any) -> np.dtype[Any]:
-    try:
-        found: np.dtype[Any] = np.dtype(dtype).newbyteorder("=")
-    except TypeError:
-        raise ValueError(f"dtype must be float32 or float64, not {dtype!r}") from None
-    if found not in (np.float32, np.float64):
-        raise ValueError(f"snapshots must be float32 or float64: {found} cannot show a right step")
-    return found

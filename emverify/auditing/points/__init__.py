@@ -1,0 +1,1 @@
+"""Runs of a mixture, or of an HMM that emits points."""
