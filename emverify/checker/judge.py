@@ -12,8 +12,9 @@ from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import Layout
 from emverify.checker.precision import Floats, Indices, Mask
 
-NUMERIC = "wrong value", "not finite", "finite for impossible data", "undefined"
-WRONG, NOT_FINITE, IMPOSSIBLE, UNDEFINED = NUMERIC
+WRONG, NOT_FINITE = "wrong value", "not finite"
+IMPOSSIBLE, UNDEFINED = "finite for impossible data", "undefined"
+NUMERIC = WRONG, NOT_FINITE, IMPOSSIBLE, UNDEFINED
 OPEN_ROW, MALFORMED, DRIFT = "open row", "malformed", "drift"
 WIDEST = 3  # no loss excuses a factor above e³, or a 0 in place of a probability
 CAP = 1e-3  # an answer with a larger relative error is never counted as verified
@@ -125,12 +126,7 @@ class Numbers:
             if not ((excess > 1) | improper & ~self._open).any():
                 break
         wrong = excess > 1 if (excess > 1).any() else improper & ~self._open
-        lost = wrong & ~np.isfinite(got)
-        flaws = (
-            {NOT_FINITE: lost} if lost.any() else {WRONG: wrong, OPEN_ROW: improper & self._open}
-        )
-        if self.impossible and np.isinf(self.values[wrong]).any():
-            flaws = {UNDEFINED if lost.any() else IMPOSSIBLE: wrong}
+        flaws = self._flaws(got, wrong, improper & self._open)
         clear = self._unit * tolerance.relative > 1e-3 * (tolerance.absolute + self.aside)
         beyond = np.maximum(gap - tolerance.absolute - self.aside, 0)
         sizes = (gap / self._largest)[wrong] if wrong.any() else improper
@@ -143,6 +139,12 @@ class Numbers:
             drifts=bool((beyond > self.cap * self._unit).any()),
         )
 
+    def _flaws(self, got: Floats, wrong: Mask, open_rows: Mask) -> dict[str, Mask]:
+        lost = wrong & ~np.isfinite(got)
+        if self.impossible and np.isinf(self.values[wrong]).any():
+            return {UNDEFINED if lost.any() else IMPOSSIBLE: wrong}
+        return {NOT_FINITE: lost} if lost.any() else {WRONG: wrong, OPEN_ROW: open_rows}
+
     def _tolerances(self, got: Floats, gap: Floats) -> Iterator[Tolerance]:
         """Wider and wider ones, for as long as rounding could be the cause."""
         yield (widest := self.tolerance)
@@ -154,16 +156,15 @@ class Numbers:
         """Each difference as a multiple of what is allowed. No factor takes a number to 0."""
         relative = np.minimum(tolerance.relative, WIDEST)
         share = abs(np.expm1(np.where(abs(got) < abs(self.values), -relative, relative)))
-        return np.where(gap == 0, 0, gap / (share * self._unit + tolerance.absolute + self.aside))
+        excess = gap / (share * self._unit + tolerance.absolute + self.aside)
+        return np.where(gap == 0, 0, np.where(np.isnan(excess), np.inf, excess))
 
     def _improper(self, got: Floats, tolerance: Tolerance) -> Mask:
         """The entries of the rows that are no distributions, however wide their own tolerance."""
         if self.rows is None:
             return np.zeros(len(got), bool)
-        rows, slack = (
-            self.rows + 1,
-            np.max(tolerance.relative, initial=0) + np.max(self.aside, initial=0),
-        )
+        rows = self.rows + 1  # 0 for the entries that are in no row
+        slack = np.max(tolerance.relative, initial=0) + np.max(self.aside, initial=0)
         off = ~(abs(np.log(np.bincount(rows, got, minlength=1))) <= slack)
         off[rows[got < -slack]] = True
         off[0] = False
@@ -209,15 +210,13 @@ class Numbers:
             return f"the row of {name} has no counts, so any distribution will do, but not {row}"
         if self.rows is not None and verdict.excess <= 1:
             return f"the row of {name} sums to {got[self._row(at)].sum():.10g}, not 1"
-        right = (
-            exact[at] if exact[at] in (repr(value), f"{value:.0f}") else f"{exact[at]} = {value!r}"
-        )
+        is_plain = exact[at] in (repr(value), f"{value:.0f}")
+        right = exact[at] if is_plain else f"{exact[at]} = {value!r}"
         text = f"{name} is {float(got[at])!r}, not {right}"
-        if np.isfinite(gap):
-            text += (
-                f" (off by {abs(gap):.2g}, where rounding allows {self._allowed(at, verdict):.2g})"
-            )
-        return text
+        if not np.isfinite(gap):
+            return text
+        allowed = self._allowed(at, verdict)
+        return f"{text} (off by {abs(gap):.2g}, where rounding allows {allowed:.2g})"
 
     def assertions(self, verdict: Verdict, language: Language) -> list[str]:
         wrong = next(iter(verdict.flaws.values()))
@@ -249,4 +248,5 @@ class Numbers:
 
 
 def _widest(one: Tolerance, other: Tolerance) -> Tolerance:
-    return Tolerance(*map(np.maximum, one, other))
+    """A loss that could not be measured, and is NaN, allows nothing more."""
+    return Tolerance(*map(np.fmax, one, other))

@@ -1,8 +1,9 @@
 """Known failures and skipped checks. A reason excuses one cause, and no other."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from emverify.checker.diagnosis.causes import Cause
 from emverify.checker.signatures import REGIMES, SIGNATURES
 
 Reasons = Mapping[str, str | Sequence[str]]  # for "function" or "function:regime"
+LOUD = re.compile(r"\bnan\b|\braises?\b|\bexception|[a-z]error\b|\bcrash", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,49 +24,55 @@ class Marks:
             name, _, regime = str(key).partition(":")
             require("a function", name, SIGNATURES)
             require("a regime", regime or REGIMES[0], REGIMES)
-            if not all(
-                isinstance(reason, str) and reason.strip() for reason in self._of(key) or [""]
-            ):
+            reasons = self._of(key)
+            if not reasons or not all(isinstance(r, str) and r.strip() for r in reasons):
                 raise ValueError(f"{key} needs a reason")
 
-    def _of(self, key: str) -> list[str]:
+    def _of(self, key: str) -> Sequence[str]:
         reasons = self.given.get(key, ())
-        return list(reasons) if isinstance(reasons, list | tuple) else [reasons]  # type: ignore[list-item]
+        if isinstance(reasons, str) or not isinstance(reasons, Sequence):
+            return [reasons]
+        return reasons
 
     def reason(self, name: str, regime: str) -> str | None:
         return "; ".join(self._of(f"{name}:{regime}") or self._of(name)) or None
 
-    def excuses(self, name: str, causes: Sequence[Cause]) -> dict[Cause, tuple[str, set[str]]]:
-        """The reason that excuses a cause, and in which regimes.
+    def excuses(self, name: str, causes: Sequence[Cause]) -> dict[Cause, dict[str, str]]:
+        """For each cause that is excused, the reason in each regime.
 
         A named cause is excused from the marked regime on. One without a name cannot be told
         from another, so only in that regime.
         """
-        found: dict[Cause, tuple[str, set[str]]] = {}
-        for regime in ("", *REGIMES):
-            free = [cause for cause in causes if not regime or regime in cause.regimes]
-            for reason in self._of(f"{name}:{regime}" if regime else name):
-                fitting = [cause for cause in free if _may_mean(reason, cause)]
-                if not fitting:
-                    continue
-                cause = max(fitting, key=lambda cause: _likeness(reason, regime, cause))
-                free.remove(cause)
-                later = REGIMES[REGIMES.index(regime or REGIMES[0]) :]
-                covered = {regime} if regime and not cause.diagnosis else set(later)
-                found[cause] = reason, covered | found.get(cause, ("", set()))[1]
+        found: dict[Cause, dict[str, str]] = {}
+        for cause, reason in _matched(self._of(name), causes, REGIMES[0]):
+            found[cause] = dict.fromkeys(REGIMES, reason)
+        for at, regime in enumerate(REGIMES):
+            breaking = [cause for cause in causes if regime in cause.regimes]
+            for cause, reason in _matched(self._of(f"{name}:{regime}"), breaking, regime):
+                regimes = REGIMES[at:] if cause.diagnosis else [regime]
+                found.setdefault(cause, {}).update(dict.fromkeys(regimes, reason))
         return found
+
+
+def _matched(
+    reasons: Sequence[str], causes: Sequence[Cause], regime: str
+) -> Iterator[tuple[Cause, str]]:
+    """Each reason with the cause that it fits best, of those that have none yet."""
+    free = list(causes)
+    for reason in reasons:
+        if fitting := [cause for cause in free if _may_mean(reason, cause)]:
+            best = max(fitting, key=partial(_likeness, reason, regime))
+            free.remove(best)
+            yield best, reason
 
 
 def _may_mean(reason: str, cause: Cause) -> bool:
     """A reason that speaks of NaN or of an exception does not excuse a plausible wrong number."""
-    plausible = (
-        cause.trial.got is not None
-        and np.isfinite(cause.trial.got[cause.trial.verdict.entries]).all()
-    )
-    loud = re.search(r"\bnan\b|\braises?\b|\bexception|[a-z]error\b|\bcrash", reason.lower())
-    return not (
-        loud and plausible and cause.trial.verdict.entries.size and not _shared(reason, cause) > 1
-    )
+    got, wrong = cause.trial.got, cause.trial.verdict.entries
+    is_plausible = got is not None and wrong.size > 0 and np.isfinite(got[wrong]).all()
+    if is_plausible and LOUD.search(reason):
+        return _shared(reason, cause) > 1
+    return True
 
 
 def _shared(reason: str, cause: Cause) -> int:
@@ -77,4 +85,4 @@ def _shared(reason: str, cause: Cause) -> int:
 
 def _likeness(reason: str, regime: str, cause: Cause) -> tuple[int, bool, float]:
     """By their words; else the cause that first shows in the regime; else the least harmful."""
-    return _shared(reason, cause), cause.regimes[0] == (regime or "ordinary"), -cause.size
+    return _shared(reason, cause), cause.regimes[0] == regime, -cause.size

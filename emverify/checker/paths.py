@@ -47,8 +47,10 @@ class BestPath:
         return np.append(self.path, [self.score(self.path) / self.unit] if self.scored else [])
 
     def taking(self, value: object) -> Self:
-        pair = isinstance(value, list) and len(value) == 2
-        return replace(self, scored=True) if pair and np.ndim(value[0]) else self  # type: ignore[index]
+        match value:
+            case [path, _] if isinstance(path, list) or np.ndim(path):
+                return replace(self, scored=True)
+        return self
 
     def judge(self, got: Floats) -> Verdict:
         n, best, varied = len(self.path), self.score(self.path), self.decodings or {}

@@ -122,7 +122,7 @@ class Run:
                 )
                 continue
             own = [cause for cause in found if regime in cause.regimes]
-            excused = {c: excuses[c][0] for c in own if regime in excuses.get(c, ("", ()))[1]}
+            excused = {c: excuses[c][regime] for c in own if regime in excuses.get(c, ())}
             new = [findings[cause] for cause in own if cause not in excused]
             yield self._check(
                 search, regime, rounds[regime], new, {findings[c]: r for c, r in excused.items()}

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from emverify.checker.diagnosis.evidence import NOT_FOLLOWED, Evidence, Explanation
+from emverify.checker.diagnosis.evidence import Evidence, Explanation
 from emverify.checker.family import SMALL, Trial
 from emverify.checker.judge import Numbers
 from emverify.checker.textbook import Variant, Variants
@@ -39,10 +39,11 @@ def explain(evidence: Evidence, trials: Trials, known: Explanation | None = None
 
     for table in (*tables, *tables[:-1]):
         grow(table)
-    for table in tables if known is None else ():
-        found[table.name] = table.combined(found[table.name], list(found.values()))
-    for table in reversed(tables) if known is None else ():
-        grow(table)
+    if known is None:
+        for table in tables:
+            found[table.name] = table.combined(found[table.name], list(found.values()))
+        for table in reversed(tables):
+            grow(table)
     return {table.name: table.needed(found[table.name]) for table in tables}
 
 
@@ -63,7 +64,7 @@ class _Table:
     trials: Trials
     name: str
     _grown: dict[Variants, Variants] = field(default_factory=dict)
-    _distinct: list[Variant] | None = None
+    _changing: list[Variant] | None = None
 
     def _fits(self, trial: Trial[Any], variants: Variants) -> bool | None:
         return self.evidence.fits(trial, variants, self.name)
@@ -143,9 +144,9 @@ class _Table:
         if all(trial.work > SMALL for trial in pending):
             least = len(pending)
         elif not isinstance(expected, Numbers):
-            least = min(3, max(len(pending), 2))
+            least = 3 if len(pending) > 2 else 2
         else:
-            least = min(2, max(len(pending), 1 if len(expected.values) > 1 else 2))
+            least = 1 if len(pending) == 1 and len(expected.values) > 1 else 2
         return [v for v in variants if self._explained((*base, v), pending) >= least]
 
     def _chosen(self, base: Variants, options: list[Variant], pending: Trials) -> Variant | None:
@@ -154,11 +155,10 @@ class _Table:
             (self._explained((*base, v), pending), self._elsewhere(base, v, pending))
             for v in options
         ]
-        best = [
-            variant for variant, merit in zip(options, merits, strict=True) if merit == max(merits)
-        ]
+        most = max(merits)
+        best = [variant for variant, merit in zip(options, merits, strict=True) if merit == most]
         messages = dict.fromkeys(variant.message for variant in best)
-        if len(messages) == 1 or best[0].message.startswith(NOT_FOLLOWED.partition("{")[0]):
+        if len(messages) == 1 or best[0] in self.evidence.unfollowed:
             return best[0]
         return replace(best[0], message="; or else ".join(messages)) if len(messages) == 2 else None
 
@@ -181,32 +181,33 @@ class _Table:
         for start in itertools.chain(starts, self._partial(witness, starts)):
             if self.evidence.budget < limit:
                 break
-            for variant in self._borne_out(
-                start, self._matching(start, witness, self._active(witness)), pending
-            ):
-                if len(self.pending(found := self.grown((*start, variant)))) < len(pending):
+            matching = self._matching(start, witness, self._active(witness))
+            for variant in self._borne_out(start, matching, pending):
+                found = self.grown((*start, variant))
+                if len(self.pending(found)) < len(pending):
                     return found
         return base
 
     def _active(self, witness: Trial[Any]) -> list[Variant]:
         """The variants that change the witness's table, one for each different answer."""
-        if self._distinct is None:
-            places, answers = witness.expected.layout.tables[self.name], dict[object, Variant]()
+        if self._changing is None:
+            answers: dict[object, Variant] = {}
             for variant in self.evidence.catalogue:
-                if variant.has_constant and not variant.constants:
-                    answers[variant] = variant
-                elif not variant.has_constant and self.evidence.changes(
-                    witness, (variant,), self.name
-                ):
-                    found = self.evidence.predicted(witness, (variant,))
-                    key = (
-                        found[places].round(11).tobytes()
-                        if isinstance(found, np.ndarray)
-                        else variant
-                    )
-                    answers.setdefault(key, variant)
-            self._distinct = [v for v in answers.values() if v.has_constant or self.allows((v,))]
-        return self._distinct
+                if (answer := self._answer(witness, variant)) is not None:
+                    answers.setdefault(answer, variant)
+            self._changing = [v for v in answers.values() if v.has_constant or self.allows((v,))]
+        return self._changing
+
+    def _answer(self, witness: Trial[Any], variant: Variant) -> object:
+        """A key that variants with the same answer share, or None for one that is of no use."""
+        if variant.has_constant:
+            return None if variant.constants else variant
+        if not self.evidence.changes(witness, (variant,), self.name):
+            return None
+        found = self.evidence.predicted(witness, (variant,))
+        if not isinstance(found, np.ndarray):
+            return variant
+        return found[witness.expected.layout.tables[self.name]].round(11).tobytes()
 
     def _partial(self, witness: Trial[Any], starts: list[Variants]) -> Iterator[Variants]:
         """Starts that one more variant may complete, those that come nearest the answer first."""
@@ -230,10 +231,9 @@ class _Table:
     def needed(self, variants: Variants) -> Variants:
         """Without the variants that add nothing."""
         failures = self.pending(())
+        explained = self._explained(variants, failures)
         for variant in variants:
             rest = tuple(other for other in variants if other is not variant)
-            if self._explained(rest, failures) >= self._explained(
-                variants, failures
-            ) and self.allows(rest):
+            if self._explained(rest, failures) >= explained and self.allows(rest):
                 return self.needed(rest)
         return variants

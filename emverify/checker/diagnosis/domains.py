@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from emverify.checker.domain import Domain
+from emverify.checker.domain import Domain, Facts
 from emverify.checker.family import Trial
 from emverify.checker.search.trials import Search
 
@@ -33,15 +33,17 @@ def right_part(search: Search, failures: Sequence[Trial[Any]], regime: str) -> D
 
 
 def _passes(search: Search, regime: str) -> bool:
-    drawn, passed = search.deck.cases(search.function, regime), 0
+    drawn = search.deck.cases(search.function, regime)
     sample = drawn[:: len(drawn) // (4 * PROOFS) + 1]
-    for passed, trial in enumerate(search.attempts((case for _, case in sample), regime), 1):  # noqa: B007
+    passed = 0
+    for trial in search.attempts((case for _, case in sample), regime):
         if trial.symptom:
             return False
+        passed += 1
     return passed >= PROOFS
 
 
-def _narrower(domain: Domain, known: Any) -> Iterator[Domain]:
+def _narrower(domain: Domain, known: Facts) -> Iterator[Domain]:
     options = [(name, value) for name, value in RESTRICTIONS if name in known]
     for count in (1, 2, 3):
         for chosen in itertools.combinations(options, count):

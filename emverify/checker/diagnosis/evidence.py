@@ -11,15 +11,12 @@ from emverify.checker.conventions import Conventions
 from emverify.checker.diagnosis import fitting
 from emverify.checker.family import SMALL, Trial
 from emverify.checker.judge import OPEN_ROW, Numbers, Verdict
-from emverify.checker.precision import Floats
+from emverify.checker.precision import Floats, Indices
 from emverify.checker.textbook import Textbook, Variant, Variants
 
 Explanation = Mapping[str, Variants]  # for each table of the answer, the faults that made it
 NO_ANSWER = ArithmeticError, LookupError, TypeError, ValueError  # a variant breaks down on an input
-BUDGET = (
-    600_000  # the work that may go into looking for variants; a large case is cheaper by the word
-)
-NOT_FOLLOWED = "the declared convention {name} is not followed"
+BUDGET = 600_000  # the work that may go into looking for variants
 
 
 class Evidence:
@@ -33,7 +30,8 @@ class Evidence:
         conventions: Conventions,
     ) -> None:
         self.textbook, self.stage, self.conventions = textbook, stage, conventions
-        self.catalogue = [*_unfollowed(conventions), *catalogue]
+        self.unfollowed = list(_unfollowed(conventions))
+        self.catalogue = [*self.unfollowed, *catalogue]
         self.budget = float(BUDGET)
         self._predicted: dict[tuple[Trial[Any], Variants], Any] = {}
         self._judged: dict[tuple[Trial[Any], Variants], Verdict | None] = {}
@@ -50,8 +48,10 @@ class Evidence:
 
     def _predict(self, trial: Trial[Any], variants: Variants) -> Any:
         """A row that is open, and was answered with a distribution, says nothing of any variant."""
-        is_quick = self.is_quick(trial, variants)
-        self.budget -= min(trial.work, SMALL) if is_quick else max(trial.work / 6, SMALL)
+        if self.is_quick(trial, variants):
+            self.budget -= min(trial.work, SMALL)
+        else:
+            self.budget -= max(trial.work / 6, SMALL)  # a large case is cheaper by the word
         try:
             found = getattr(self.textbook(trial.case, self.conventions, variants), self.stage)
         except NO_ANSWER:
@@ -76,10 +76,8 @@ class Evidence:
         known = {name: v for name, v in explanation.items() if v and name in tables}
         predictions = {name: self.predicted(trial, variants) for name, variants in known.items()}
         if trial.got is None:  # a fault may make the data impossible, and so lead to an exception
-            broken = (
-                isinstance(x, np.ndarray) and not np.isfinite(x).any() for x in predictions.values()
-            )
-            return None if trial.outcome.refusal and any(broken) else trial.verdict
+            is_fair = trial.outcome.refusal and any(map(_is_void, predictions.values()))
+            return None if is_fair else trial.verdict
         if among is not None and isinstance(trial.expected, Numbers):
             predictions |= {name: trial.got for name in tables if name not in among}
         if not predictions:
@@ -105,9 +103,9 @@ class Evidence:
         if not variants or not isinstance(trial.expected, Numbers):
             return True
         wrong = _among(trial.verdict, places)
-        return (
-            None if wrong.size and np.isnan(self.predicted(trial, variants)[wrong]).all() else True
-        )
+        if wrong.size and np.isnan(self.predicted(trial, variants)[wrong]).all():
+            return None
+        return True
 
     def changes(self, trial: Trial[Any], variants: Variants, table: str) -> bool:
         """Whether these faults would change the table at all."""
@@ -149,9 +147,8 @@ class Evidence:
             return None if found is None else found[places]
 
         got = trial.got[places]
-        errors = np.where(
-            np.isin(places, verdict.entries), np.nan_to_num(abs(got / right[places] - 1), nan=1), -1
-        )
+        errors = np.nan_to_num(abs(got / right[places] - 1), nan=1)
+        errors[~np.isin(places, verdict.entries)] = -1
         yield from fitting.constants(predict, got, int(errors.argmax()))
 
 
@@ -163,7 +160,12 @@ def tables_of(explanation: Explanation, message: str) -> list[str]:
     return [name for name, found in explanation.items() if any(v.message == message for v in found)]
 
 
-def _among(verdict: Verdict, places: Any) -> Any:
+def _is_void(prediction: object) -> bool:
+    return isinstance(prediction, np.ndarray) and not np.isfinite(prediction).any()
+
+
+def _among(verdict: Verdict, places: Indices) -> Indices:
+    """The wrong entries that lie in these places."""
     if not verdict.entries.size:
         return verdict.entries
     inside = np.zeros(max(places.max(initial=0), verdict.entries.max()) + 1, bool)
@@ -178,4 +180,5 @@ def _unfollowed(conventions: Conventions) -> Iterator[Variant]:
         return replace(declared, **{name: getattr(Conventions(), name)})
 
     for name in sorted(conventions.declared().keys() - {"dtype", "grammars", "rounded_counts"}):
-        yield Variant(NOT_FOLLOWED.format(name=name), {"conventions": partial(default, name)})
+        message = f"the declared convention {name} is not followed"
+        yield Variant(message, {"conventions": partial(default, name)})

@@ -22,11 +22,12 @@ class Replay(NamedTuple):
 
 
 def with_memory(search: Search, first: Trial[Any]) -> Replay | None:
-    """None if the failure also happens as the first call of a fresh start."""
+    """None unless the first call of a fresh start gets another answer, and a right one."""
     before = search.history[: search.history.index(first)]
     if not search.subject.forget():
         return _in_place(search, first, before)
-    if _replayed(search, [first]):
+    fresh = search.attempt(first.case, "extreme")
+    if fresh is None or fresh.symptom or _same_answer(fresh, first, 0):
         return None
     pairs = ([earlier, first] for earlier in reversed(before[-60:]))
     for calls in ([first, first], *pairs, [*before, first]):
@@ -49,11 +50,15 @@ def _in_place(search: Search, first: Trial[Any], before: Sequence[Trial[Any]]) -
         return None  # on an edge, two right answers are often alike
     if first.got is None or not np.isfinite(first.got).all() or first.verdict.excess < 1e9:
         return None
-    distinctive = any(
-        notation.fraction(value) is None and 1e-3 < abs(value) < 100 for value in first.got[:20]
-    )
-    old = [t for t in before if distinctive and not t.symptom and _same_answer(t, first, 0)]
+    if not any(map(_is_distinctive, first.got[:20])):
+        return None
+    old = [trial for trial in before if not trial.symptom and _same_answer(trial, first, 0)]
     return Replay(first, REMEMBERS, old[:1]) if old else None
+
+
+def _is_distinctive(value: float) -> bool:
+    """Whether two calls would hardly give this very number by chance."""
+    return notation.fraction(value) is None and 1e-3 < abs(value) < 100
 
 
 def _replayed(search: Search, calls: Sequence[Trial[Any]]) -> Trial[Any] | None:

@@ -20,10 +20,10 @@ def shared(function: Function[Any], failures: Trials, passes: Trials) -> Pattern
     impossible = failures[0].expected.impossible
     passes = [trial for trial in passes if impossible or not trial.expected.impossible]
     for pattern in _patterns(function, failures, passes):
+        if not all(map(pattern.applies, failures)):
+            continue
         allowed = pattern.exceptions * len(failures)
-        if all(map(pattern.applies, failures)) and (
-            allowed >= len(passes) or sum(bool(pattern.applies(t)) for t in passes) <= allowed
-        ):
+        if allowed >= len(passes) or len(list(filter(pattern.applies, passes))) <= allowed:
             return pattern
     return None
 
@@ -70,23 +70,28 @@ def is_single(trial: Trial[Any]) -> bool:
 
 def ignored(search: Search, failures: Trials) -> str | None:
     """The arguments whose change never changes the answer, though it changes the right one."""
-    function, seen = search.function, dict[str, list[bool]]()
     numeric = (t for t in failures if t.got is not None and isinstance(t.expected, Numbers))
-    for trial in [t for t in numeric if t.work <= SMALL and math.isfinite(t.verdict.size)][:4]:
-        siblings = function.family.siblings(trial.case, search.deck.dice(function, "siblings"))
-        before = function.arguments(trial.case)
-        for other in search.attempts(siblings, "boundary"):
-            after = function.arguments(other.case)
-            changed = [name for name in before if repr(before[name]) != repr(after[name])]
-            comparable = other.got is not None and other.got.shape == trial.got.shape  # type: ignore[union-attr]
-            if (
-                changed
-                and comparable
-                and not np.allclose(other.expected.values, trial.expected.values)
-            ):
-                seen.setdefault(changed[0], []).append(np.array_equal(other.got, trial.got))  # type: ignore[arg-type]
+    telling = [t for t in numeric if t.work <= SMALL and math.isfinite(t.verdict.size)]
+    seen: dict[str, list[bool]] = {}
+    for trial in telling[:4]:
+        for name, is_same in _responses(search, trial):
+            seen.setdefault(name, []).append(is_same)
     names = [f"`{name}`" for name, same in seen.items() if len(same) > 1 and all(same)]
     if not names or len(names) == len(seen):  # a constant answer says nothing of any of them
         return None
     subject = f"the parameter {names[0]} is" if len(names) == 1 else f"{', '.join(names)} are"
     return f"{subject} ignored: the answer stays the same when the argument changes"
+
+
+def _responses(search: Search, trial: Trial[Any]) -> Iterator[tuple[str, bool]]:
+    """For each change of an argument that matters, its name and whether the answer stayed."""
+    function = search.function
+    before = function.arguments(trial.case)
+    siblings = function.family.siblings(trial.case, search.deck.dice(function, "siblings"))
+    for other in search.attempts(siblings, "boundary"):
+        if other.got is None or trial.got is None or other.got.shape != trial.got.shape:
+            continue
+        after = function.arguments(other.case)
+        changed = [name for name in before if repr(before[name]) != repr(after[name])]
+        if changed and not np.allclose(other.expected.values, trial.expected.values):
+            yield changed[0], np.array_equal(other.got, trial.got)

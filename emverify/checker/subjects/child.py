@@ -31,7 +31,7 @@ def locate(path: Path) -> tuple[Path, str]:
     return root, ".".join(parts)
 
 
-class File:
+class Script:
     """The checked file, which can be run again to clear what its functions remember."""
 
     def __init__(self, path: Path) -> None:
@@ -95,7 +95,7 @@ def serve(path: Path) -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    file, pid = File(path), os.getpid()
+    file, pid = Script(path), os.getpid()
     while True:
         request = inbox.get()
         outcome = file.call(*request) if request else file.load()
