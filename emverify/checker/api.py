@@ -17,7 +17,7 @@ from emverify.checker.conventions import Conventions, require
 from emverify.checker.domain import Domain
 from emverify.checker.marks import Marks, Reasons
 from emverify.checker.report import Report
-from emverify.checker.run import Run
+from emverify.checker.run import Checker
 from emverify.checker.search.deck import Deck
 from emverify.checker.signatures import REGIMES, SIGNATURES
 from emverify.checker.subjects import program
@@ -113,7 +113,7 @@ def _prepared(
     model: Any = None,
     corpus: Any = None,
     **named: Any,
-) -> Iterator[Run]:
+) -> Iterator[Checker]:
     options = list(inspect.signature(_prepared).parameters)[1:-1]
     for name in named:
         require("a keyword of check", name, (*SIGNATURES, *conventions.NAMES, *options))
@@ -133,7 +133,7 @@ def _prepared(
         _subject(source, library, command, functions | own, timeout)
     ) as subject:
         declared = subject.contents.declared
-        yield Run(
+        yield Checker(
             subject=subject,
             conventions=Conventions.of(declared["CONVENTIONS"] | named),
             domain=Domain.of(declared["DOMAIN"] | dict(domain or {})),

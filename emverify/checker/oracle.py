@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from emverify.formal.sentences import sentence
 
 BITS = 120
 STEP_BITS = 12  # more for each step of a run, which widens the balls
+T = TypeVar("T")
 SHORT = 30  # the most events in a hidden tree for which fractions are worth showing
 
 
@@ -140,7 +141,7 @@ def trajectory(
         yield _floats(counts), _floats(values)
 
 
-def in_fractions(model: Model, corpus: Corpus, compute: Callable[[Array], Any]) -> Any:
+def in_fractions(model: Model, corpus: Corpus, compute: Callable[[Array], T]) -> T | None:
     """`compute(values)` on rationals, or None unless the input is short and has small fractions."""
     if len(model.q) > 200 or len(corpus) > 12:
         return None

@@ -72,6 +72,7 @@ class Check:
     sizes: dict[str, int] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
     within: str | None = None
+    too_slow: bool = False  # why it was skipped
 
     @property
     def counterexample(self) -> Counterexample | None:

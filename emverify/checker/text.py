@@ -34,11 +34,7 @@ def grid(report: Report) -> list[list[str]]:
 
 
 def _cell(check: Check) -> str:
-    return "too slow" if _is_too_slow(check) else check.status.replace("failed", "FAILED")
-
-
-def _is_too_slow(check: Check) -> bool:
-    return check.status == "skipped" and "too slow" in (check.reason or "")
+    return "too slow" if check.too_slow else check.status.replace("failed", "FAILED")
 
 
 def details(report: Report) -> str:
@@ -162,7 +158,7 @@ def _proofs(report: Report) -> Iterator[str]:
 
 def verdict(report: Report) -> str:
     """The last line: what was found, and all that was left out."""
-    statuses = Counter("too slow" if _is_too_slow(c) else c.status for c in report.checks)
+    statuses = Counter("too slow" if c.too_slow else c.status for c in report.checks)
     tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
     declared = "".join(f", {n}={value!r}" for n, value in report.conventions.declared().items())
     reservations = list(_reservations(report))
@@ -195,7 +191,7 @@ def _reservations(report: Report) -> Iterator[str]:
         yield f"It holds for {', and for '.join(ranges)}."
     if left_out := dict.fromkeys(what for check in report.checks for what in check.left_out):
         yield f"Left out: {'; '.join(left_out)}."
-    if slow := list(filter(_is_too_slow, report.checks)):
+    if slow := [check for check in report.checks if check.too_slow]:
         yield f"{_places(slow)} not checked: too slow."
     tried = {check.name for check in report.checks if check.cases}
     if never := dict.fromkeys(check.name for check in report.checks if check.name not in tried):

@@ -15,7 +15,7 @@ from emverify.checker.family import Family, Verb, whenever
 from emverify.checker.judge import Numbers, Tolerance
 from emverify.checker.layouts import Arrays
 from emverify.checker.precision import Floats
-from emverify.checker.search.dice import TINY, Dice, Kind, Kinds, kind
+from emverify.checker.search.dice import TINY, Dice, Kind, Kinds, impossible_data, kind
 from emverify.checker.search.smaller import each_changed, shorter
 from emverify.checker.textbook import Change, Textbook, Variant, instead, stage, vary
 from emverify.checker.verbs.variants import round_numbers_below
@@ -201,7 +201,7 @@ KINDS: Kinds = {
         kind("certain words", tokens, special=1.0, count=6),
         *(_given("certain words", (p,) * n) for p in (1.0, 1 - 2**-20, 1 - 2**-34) for n in (1, 3)),
         _given("certain words", (1.0, 1.0), (1 / 3, 1 / 7)),
-        kind("impossible data", tokens, special=0.0, count=6),
+        impossible_data(tokens, special=0.0, count=6),
         *(_given("impossible data", (0.0,) * n) for n in (1, 2)),
         *(kind("tiny probabilities", _tiny, s, *n) for s in (*TINY, 0.96) for n in ([], [1])),
     ],
@@ -213,7 +213,7 @@ KINDS: Kinds = {
             kind("many sentences", _ragged, n)
             for n in (8, 9, 17, 33, 64, 70, 130, 300, 1100, 10_100)
         ),
-        kind("long impossible sentences", tokens, 1500, special=0.0),
+        impossible_data(tokens, 1500, special=0.0, name="long impossible sentences"),
     ],
     "extreme": [kind("the smallest numbers", _tiny, 1.21, *n, count=2) for n in ([], [4])],
 }

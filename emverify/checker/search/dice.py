@@ -1,7 +1,7 @@
 """The random source of the generators, and the kinds of input that they make."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -77,6 +77,8 @@ class Kind:
     make: Callable[[Dice], Any]
     count: int = 1
     verbs: Collection[str] | None = None  # those that are asked, if not all
+    is_impossible: bool = False  # the name is true of a case only if its data has probability 0
+    is_many: bool = False  # many short sentences, on which a whole training run is cheap
 
 
 Kinds = Mapping[str, Sequence[Kind]]  # for each regime
@@ -85,6 +87,20 @@ Kinds = Mapping[str, Sequence[Kind]]  # for each regime
 def kind(name: str, make: Callable[..., Any], *sizes: Any, count: int = 1, **more: Any) -> Kind:
     """The inputs `make(dice, *sizes, **more)`."""
     return Kind(name, lambda dice: make(dice, *sizes, **more), count)
+
+
+def impossible_data(
+    make: Callable[..., Any], *sizes: Any, name: str = "impossible data", **more: Any
+) -> Kind:
+    """A `kind` that aims at data of probability 0."""
+    return replace(kind(name, make, *sizes, **more), is_impossible=True)
+
+
+def many_sentences(
+    make: Callable[..., Any], *sizes: Any, name: str = "many sentences", **more: Any
+) -> Kind:
+    """A `kind` with a large corpus of short sentences."""
+    return replace(kind(name, make, *sizes, **more), is_many=True)
 
 
 def joined(*tables: Kinds) -> Kinds:

@@ -8,7 +8,15 @@ import numpy as np
 from emverify.checker import oracle
 from emverify.checker.case import Case
 from emverify.checker.precision import Floats, Indices, Mask
-from emverify.checker.search.dice import TINY, Dice, Kinds, kind
+from emverify.checker.search.dice import (
+    TINY,
+    Dice,
+    Kind,
+    Kinds,
+    impossible_data,
+    kind,
+    many_sentences,
+)
 
 Draw = Callable[[Dice, int], Case]  # so many short sentences, and no zeros that are not held
 COUNTS = (8, 11, 17, 33, 64, 101, 270, 1100, 4200)  # on and just past the usual batch sizes
@@ -17,11 +25,11 @@ COUNTS = (8, 11, 17, 33, 64, 101, 270, 1100, 4200)  # on and just past the usual
 def edges(draw: Draw) -> Kinds:
     """Each kind is tried in each of the first three parts of the model, and then in all."""
 
-    def small(dice: Dice) -> Case:
-        return draw(dice, dice.between(1, 3))
+    def changed(dice: Dice, change: Callable[..., Case], *more: object) -> Case:
+        return change(dice, draw(dice, dice.between(1, 3)), *more)
 
-    def of(name: str, change: Callable[..., Case], *more: object, count: int = 1) -> object:
-        return kind(name, lambda dice: change(dice, small(dice), *more), count=count)
+    def of(name: str, change: Callable[..., Case], *more: object, count: int = 1) -> Kind:
+        return kind(name, changed, change, *more, count=count)
 
     parts = (0, 1, 2, None)
     boundary = [
@@ -29,18 +37,18 @@ def edges(draw: Draw) -> Kinds:
         of("repeated sentences", repeated, count=6),
         *(of("zeros", sprinkled, 0, part, count=5) for part in parts),
         of("starved rows", only_best, count=6),
-        *(of("impossible data", impossible, part, count=4) for part in parts),
+        *(impossible_data(changed, impossible, part, count=4) for part in parts),
         *(of("ties", tied, most, count=4) for most in (1, 2)),
         *(of("ties", tied, 2, nudge, count=3) for nudge in (1e-4, 1e-7, 1e-9, 1e-11)),
         *(of("tiny probabilities", sprinkled, share, None, count=2) for share in TINY),
         *(of("tiny probabilities", rare, share, part) for share in TINY[::2] for part in parts[:3]),
     ]
     large = [
-        *(kind("many sentences", draw, count) for count in COUNTS),
-        kind("many sentences", draw, 10_100, count=0),
-        of("many sentences", repeated, 300),
+        *(many_sentences(draw, count) for count in COUNTS),
+        many_sentences(draw, 10_100, count=0),
+        many_sentences(changed, repeated, 300),
     ]
-    return {"boundary": boundary, "large": large}  # type: ignore[dict-item]
+    return {"boundary": boundary, "large": large}
 
 
 def repeated(dice: Dice, case: Case, times: int = 0) -> Case:

@@ -4,14 +4,15 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from emverify.checker.domain import Domain
 from emverify.checker.family import Function, Trial
 from emverify.checker.judge import DRIFT, NOT_FINITE, Expected, Verdict
-from emverify.checker.search.deck import Deck, Drawn
+from emverify.checker.search.deck import Deck
+from emverify.checker.search.dice import Kind
 from emverify.checker.signatures import REGIMES
 from emverify.checker.subjects.subject import Subject
 
@@ -23,6 +24,12 @@ NARROWER = Domain({"sequences": (1, 1)}), Domain(traits={"equal_lengths": True})
 Lens = Callable[[Trial[Any]], Verdict | None]  # what a trial shows of one cause, if anything
 
 
+class Question(NamedTuple):
+    kind: Kind
+    case: Any
+    expected: Expected
+
+
 @dataclass
 class Round:
     """One regime's trials. `limits` are the failures that the range of floats excuses."""
@@ -30,8 +37,22 @@ class Round:
     trials: list[Trial[Any]] = field(default_factory=list)
     limits: list[Trial[Any]] = field(default_factory=list)
     kinds: dict[Trial[Any], str] = field(default_factory=dict)
+    mislabelled: set[Trial[Any]] = field(default_factory=set)  # drawn as impossible, but possible
     declined: Counter[str] = field(default_factory=Counter)  # how often, for each reason
     too_slow: Any = None  # the case on which the time ran out
+
+    @property
+    def failures(self) -> list[Trial[Any]]:
+        return [trial for trial in self.trials if trial.symptom]
+
+    @property
+    def drifting(self) -> list[Trial[Any]]:
+        """The trials that neither fail nor count as verified."""
+        return list(filter(_only_drifts, self.trials))
+
+    @property
+    def verified(self) -> list[Trial[Any]]:
+        return [trial for trial in self.trials if not (trial.symptom or trial.verdict.drifts)]
 
 
 @dataclass
@@ -49,46 +70,53 @@ class Search:
 
     def run(self, regime: str, *, exhaustive: bool) -> None:
         """Try the regime's cases. Unless `exhaustive`, a few failures on large ones are enough."""
-        found, failures = self.rounds.setdefault(regime, Round()), 0
+        found = self.rounds.setdefault(regime, Round())
         for kind, case, expected in self._questions(regime):
             trial = self._answered(case, expected, found.declined)
             if trial is None:
                 continue
-            if trial.outcome.trouble == "hang" and not self.hung:
+            if self._is_too_slow(trial):
                 found.too_slow = case
                 break
-            is_limit = bool(trial.symptom) and trial.expected.regime == "extreme"
-            if is_limit and (plain := self._failing_twin(trial)):
-                trial, is_limit = plain, False
-            if regime == "extreme" and self.function.verb.is_sum and _only_drifts(trial):
-                drift = replace(trial.verdict, flaws={DRIFT: np.zeros(1, np.intp)})
-                trial, is_limit = replace(trial, verdict=drift), True
+            trial, is_limit = self._weighed(trial, regime)
             (found.limits if is_limit else found.trials).append(trial)
-            found.kinds[trial] = kind
-            failures += bool(trial.symptom)
-            enough = regime == "large" and failures == ENOUGH and not exhaustive
-            if enough or trial.outcome.trouble in ("hang", "crash"):
+            found.kinds[trial] = kind.name
+            if kind.is_impossible and not trial.expected.impossible:
+                found.mislabelled.add(trial)
+            if trial.outcome.trouble in ("hang", "crash"):
+                break
+            if regime == "large" and not exhaustive and len(found.failures) == ENOUGH:
                 break
 
-    def _questions(self, regime: str) -> Iterator[tuple[str, Any, Expected]]:
+    def _is_too_slow(self, trial: Trial[Any]) -> bool:
+        return trial.outcome.trouble == "hang" and not self.hung
+
+    def _weighed(self, trial: Trial[Any], regime: str) -> tuple[Trial[Any], bool]:
+        """The trial to keep, and whether the range of floats excuses it."""
+        if trial.symptom and trial.expected.regime == "extreme":
+            plain = self._failing_twin(trial)
+            return (plain, False) if plain else (trial, True)
+        if regime == "extreme" and self.function.verb.is_sum and _only_drifts(trial):
+            drift = replace(trial.verdict, flaws={DRIFT: np.zeros(1, np.intp)})
+            return replace(trial, verdict=drift), True
+        return trial, False
+
+    def _questions(self, regime: str) -> Iterable[Question]:
         """The cases that are fair in this regime. An edge that needs scaling waits for `large`."""
-        waiting = (
-            self._fair(self.deck.cases(self.function, "boundary")) if regime == "large" else ()
-        )
-        yield from (question for question in waiting if question[2].regime == "large")
-        own = self._fair(self.deck.cases(self.function, regime))
-        fair = (q for q in own if REGIMES.index(q[2].regime) <= REGIMES.index(regime))
+        fair = (q for q in self._drawn(regime) if not _is_harder(q.expected, regime))
         if regime == "ordinary":
             every = list(fair)
-            yield from [q for q in every if not _is_degenerate(q[2])] or every
-        else:
-            yield from fair
+            return [q for q in every if not _is_degenerate(q.expected)] or every
+        if regime == "large":
+            waiting = (q for q in self._drawn("boundary") if q.expected.regime == "large")
+            return itertools.chain(waiting, fair)
+        return fair
 
-    def _fair(self, drawn: Iterable[Drawn]) -> Iterator[tuple[str, Any, Expected]]:
-        for kind, whole in drawn:
+    def _drawn(self, regime: str) -> Iterator[Question]:
+        for kind, whole in self.deck.cases(self.function, regime):
             case = self.function.select(whole)
             if (expected := self._expect(case)) is not None:
-                yield kind, case, expected
+                yield Question(kind, case, expected)
 
     def _expect(self, case: Any) -> Expected | None:
         inside = not self.function.domain or self.function.domain.holds(self.function.facts(case))
@@ -101,9 +129,8 @@ class Search:
             return trial
         declined[trial.outcome.message] += 1
         parts = (self.function.family.fit(case, domain) for domain in NARROWER)
-        return next(
-            self.attempts((part for part in parts if part is not case), expected.regime), None
-        )
+        narrower = (part for part in parts if part is not case)
+        return next(self.attempts(narrower, expected.regime), None)
 
     def _call(self, case: Any, expected: Expected) -> Trial[Any]:
         function = self.function
@@ -130,11 +157,10 @@ class Search:
         case = self.function.select(case)
         if self.hung or (expected := self._expect(case)) is None:
             return None
-        if REGIMES.index(expected.regime) > REGIMES.index(regime):
+        if _is_harder(expected, regime):
             return None
         trial = self._call(case, expected)
-        too_slow = trial.outcome.trouble == "hang" and not self.hung
-        return None if too_slow or trial.outcome.trouble == "declined" else trial
+        return None if self._is_too_slow(trial) or trial.outcome.trouble == "declined" else trial
 
     def attempts(self, cases: Iterable[Any], regime: str) -> Iterator[Trial[Any]]:
         return filter(None, (self.attempt(case, regime) for case in cases))
@@ -152,12 +178,12 @@ class Search:
         budget = SHRINKING * (8 if self.deck.thorough else 1) + 4 * trial.work
         shown = lens(first) or first.verdict
         while budget > 0 and not self.hung:
-            for at, case in enumerate(
-                itertools.islice(family.smaller(trial.case), resume, None), resume
-            ):
+            candidates = itertools.islice(family.smaller(trial.case), resume, None)
+            for at, case in enumerate(candidates, resume):
                 new = self.attempt(case, first.expected.regime)
                 budget -= family.work(case)
-                budget -= RESTART if new and new.outcome.trouble == "crash" else 0
+                if new and new.outcome.trouble == "crash":
+                    budget -= RESTART
                 if new and new.symptom and self._is_as_clear(new, lens(new), first, shown):
                     trial, resume = new, at
                     break
@@ -180,6 +206,10 @@ class Search:
         words = sum(self.function.facts(new.case)["length"])
         large = shows.size >= min(shown.size / 10, 0.05 / max(words, 1))
         return large and shows.excess >= min(shown.excess / 2, 1000)
+
+
+def _is_harder(expected: Expected, regime: str) -> bool:
+    return REGIMES.index(expected.regime) > REGIMES.index(regime)
 
 
 def _only_drifts(trial: Trial[Any]) -> bool:

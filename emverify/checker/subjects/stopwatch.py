@@ -9,7 +9,7 @@ GRACE = 1.0  # seconds of the wall clock, within which nearly every call returns
 class Stopwatch:
     """It runs while the process computes or sleeps, and not while it waits for a processor.
 
-    A process whose other threads compute, as JAX's do, is not asleep.
+    A process is not asleep while its other threads, or the programs that it started, compute.
     """
 
     def __init__(self, pid: int) -> None:
@@ -26,10 +26,12 @@ class Stopwatch:
 
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            before, self._computed = self._computed, sum(process.cpu_times()[:2])
+            tree = [process, *process.children(recursive=True)]
+            times = [one.cpu_times() for one in tree]
+            before, self._computed = self._computed, sum(t.user + t.system for t in times)
             if before is None:
                 return
             if self._computed > before:
                 self.seconds += min(self._computed - before, elapsed)
-            elif process.status() != psutil.STATUS_RUNNING:
+            elif all(one.status() != psutil.STATUS_RUNNING for one in tree):
                 self.seconds += elapsed

@@ -26,7 +26,6 @@ from emverify.formal.sentences import sentence
 
 SCORE_CAP = 1e-4  # a log-likelihood is verified to four digits at least
 STARVING = 1e-12  # a row's count below which a training run is left to chance
-MANY = "many sentences", "many points"
 LayoutOf = Callable[[Case], Layout]
 
 
@@ -49,11 +48,14 @@ def _size(logarithms: Floats) -> Floats:
 
 def _log_likelihood(em: EM, *, each: bool) -> Numbers | None:
     logs = np.array([oracle.exact(em.model, x).log_likelihood for x in em.sentences])
-    terms = em.terms()
-    values, terms = (logs, terms) if each else (logs.sum(keepdims=True), terms.sum())
-    layout = Arrays.of(log_likelihoods=(len(logs),)) if each else Arrays.of(log_likelihood=())
-    regime = em.regime(-np.min(values[np.isfinite(values)], initial=0))
-    return regime and replace(score(values, terms, em.declared, layout), regime=regime)  # type: ignore[return-value]
+    if each:
+        values, terms, layout = logs, em.terms(), Arrays.of(log_likelihoods=(len(logs),))
+    else:
+        values, terms = logs.sum(keepdims=True), em.terms().sum(keepdims=True)
+        layout = Arrays.of(log_likelihood=())
+    if (regime := em.regime(-np.min(values[np.isfinite(values)], initial=0))) is None:
+        return None
+    return replace(score(values, terms, em.declared, layout), regime=regime)
 
 
 def _likelihood_in_fractions(em: EM) -> list[str] | None:
@@ -97,7 +99,10 @@ def posteriors(name: str, method: str) -> Verb:
     def in_fractions(em: EM) -> list[Any] | None:
         compute = partial(getattr(sentence(em.model, em.first.x), method), rationals)
         found = oracle.in_fractions(em.model, em.case.corpus, compute)
-        return found and [rationals.divide(share, found[0]) for share in found[1].flat]
+        if found is None:
+            return None
+        likelihood, shares = found
+        return [rationals.divide(share, likelihood) for share in shares.flat]
 
     return Verb(expect=expect, stage=name, closed_form=in_fractions, one_sentence=True)
 
@@ -168,7 +173,7 @@ def _step_in_fractions(em: EM) -> list[Any] | None:
             formal_em.m_step(rationals, em.model.q.events, values, counts + prior, em.fixed)
         )
 
-    return oracle.in_fractions(em.model, em.case.corpus, new)  # type: ignore[no-any-return]
+    return oracle.in_fractions(em.model, em.case.corpus, new)
 
 
 def em_step(layout_of: LayoutOf) -> Verb:
@@ -176,8 +181,9 @@ def em_step(layout_of: LayoutOf) -> Verb:
 
     def expect(em: EM) -> Numbers | None:
         depth, _, reach = em.case.exact
-        regime = None if depth == math.inf else em.regime(reach)
-        return regime and replace(step(em, layout_of(em.case)), regime=regime)  # type: ignore[return-value]
+        if depth == math.inf or (regime := em.regime(reach)) is None:
+            return None
+        return replace(step(em, layout_of(em.case)), regime=regime)
 
     return Verb(expect=expect, stage="step", closed_form=_step_in_fractions)
 
@@ -215,20 +221,22 @@ def _amplification(em: EM) -> float:
 
 
 def runs(kinds: Kinds) -> Kinds:
-    """A few steps on every third kind of input, and many steps on ordinary input."""
+    """A few steps on the small kinds of input and on large corpora, and many on ordinary input."""
 
-    def running(kind: Kind, steps: tuple[int, int], name: str = "") -> Kind:
+    def running(kind: Kind, steps: tuple[int, int], count: int) -> Kind:
         def make(dice: Dice) -> Case:
-            return kind.make(dice).with_steps(dice.between(*steps))  # type: ignore[no-any-return]
+            case: Case = kind.make(dice)
+            return case.with_steps(dice.between(*steps))
 
-        return Kind(name or kind.name, make, 2 if name else min(kind.count, 20))
+        return replace(kind, make=make, count=count, verbs=None)
 
-    long = (running(kinds["ordinary"][0], (n, n), "many steps") for n in (6, 12, 26, 55, 110))
-    many = (kind for kind in kinds["large"] if kind.name in MANY)
+    plain = replace(kinds["ordinary"][0], name="many steps")
+    long = [running(plain, (n, n), 2) for n in (6, 12, 26, 55, 110)]
+    many = [kind for kind in kinds["large"] if kind.is_many][:4]
     return {
-        "ordinary": [running(kind, (1, 4)) for kind in kinds["ordinary"]],
-        "boundary": [replace(running(kind, (2, 3)), count=1) for kind in kinds["boundary"]],
-        "large": [*long, *(running(kind, (2, 2)) for kind in list(many)[:4])],
+        "ordinary": [running(kind, (1, 4), min(kind.count, 20)) for kind in kinds["ordinary"]],
+        "boundary": [running(kind, (2, 3), 1) for kind in kinds["boundary"]],
+        "large": [*long, *(running(kind, (2, 2), kind.count) for kind in many)],
     }
 
 
@@ -240,7 +248,9 @@ def _early_stop(conventions: Conventions) -> Iterator[Pattern]:
             answers = [case.values, *(values for _, values in run)]
         except ImpossibleError:
             return False
-        allowed = 10 * np.max(trial.expected.tolerance.relative)  # type: ignore[attr-defined]
-        return trial.got is not None and any(np.max(abs(x - trial.got)) <= allowed for x in answers)
+        if trial.got is None or not isinstance(trial.expected, Numbers):
+            return False
+        allowed = 10 * np.max(trial.expected.tolerance.relative)
+        return any(np.max(abs(answer - trial.got)) <= allowed for answer in answers)
 
     yield Pattern("the loop stops early: the answer is that of fewer steps", stops, math.inf)

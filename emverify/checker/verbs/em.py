@@ -106,7 +106,7 @@ class EM(Textbook[Case]):
         if early not in self.case.memo:
             pairs = zip(self.weights.tolist(), self.each(), strict=True)
             self.case.memo[early] = sum(c * one.own_counts for c, one in pairs)
-        return np.zeros(len(self.values)) + self.case.memo[early]  # type: ignore[no-any-return]
+        return np.full(len(self.values), self.case.memo[early], float)
 
     @cached_property
     def fixed(self) -> list[Any]:
@@ -121,7 +121,7 @@ class EM(Textbook[Case]):
     def prior(self) -> Floats:
         """Each event's pseudo-count."""
         counts = np.asarray(self.case.model.pseudo_counts(self.conventions.prior), float)
-        skipped = self.is_fixed | (self.values == 0) & self.conventions.keep_zeros
+        skipped = self.is_fixed | ((self.values == 0) & self.conventions.keep_zeros)
         return np.where(skipped, 0, counts)
 
     @stage
@@ -181,9 +181,8 @@ class EM(Textbook[Case]):
 
     def terms(self) -> Floats:
         """For each sentence, the roundings that may add up in its log-likelihood."""
-        return np.add(
-            self.case.lengths, self.roundings() ** 2 * self.declared.precision.multiple / 4
-        )
+        further = self.roundings() ** 2 * self.declared.precision.multiple / 4
+        return np.add(self.case.lengths, further)
 
     def may_iterate(self) -> bool:
         """Whether the hidden trees may have cycles, which code may solve by iteration."""

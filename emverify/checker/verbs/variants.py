@@ -1,23 +1,22 @@
 """Known ways to get EM wrong that need no knowledge of the family."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from emverify.checker.case import Case
 from emverify.checker.precision import Floats
-from emverify.checker.textbook import Change, Variant, only, vary
+from emverify.checker.textbook import Variant, only, vary
 from emverify.checker.verbs.em import EM
 
 STEPS, SCORES = ("em_step", "train"), ("log_likelihood", "batch_log_likelihood")
-ROUND = sorted(n for k in range(1, 21) for n in {2**k, *(m * 10 ** (k // 3) for m in (1, 2, 5))})
+ROUND = {2**k for k in range(1, 21)} | {m * 10**k for k in range(7) for m in (1, 2, 5)}
 
 
 def round_numbers_below(size: int) -> list[int]:
     """The places at which code may have cut off something of this size."""
-    return [n for n in dict.fromkeys(reversed(ROUND)) if max(size / 20, 4) < n < size]
+    return [n for n in sorted(ROUND, reverse=True) if max(size / 20, 4) < n < size]
 
 
 def _plus(k: float, logarithms: Any) -> Any:
@@ -55,12 +54,6 @@ def _ones(em: EM) -> Floats:
     return np.full(len(em.values), em.model.pseudo_counts(1), float)
 
 
-def _counted(
-    message: str, constants: Callable[[Case], Iterable[int]], **changes: Change
-) -> Variant:
-    return Variant(message, changes, constants)
-
-
 def _old_totals(em: EM) -> Floats:
     return em.case.totals(em.counts + em.prior)
 
@@ -88,10 +81,10 @@ INPUT = [
             "a repeated sentence is counted only once": _without_repeats,
         },
     ),
-    _counted(
+    Variant(
         "only the first {} sentences are read",
+        {"sentences": lambda k, _, x: x[:k]},
         lambda case: round_numbers_below(len(case.sentences)),
-        sentences=lambda k, _, x: x[:k],
     ),
     Variant("the sentences' weights are ignored", {"weights": lambda _, c: np.ones_like(c)}),
 ]
@@ -224,10 +217,10 @@ M_STEP = [
         "{} is added to each new probability",
         {"new": lambda k, em, new: _normalised(em, new + k)},
     ),
-    _counted(
+    Variant(
         "the result is rounded to {} decimals",
+        {"new": lambda k, _, new: new.round(k)},
         lambda _: range(1, 13),
-        new=lambda k, _, new: new.round(k),
     ),
 ]
 POOLING = [
@@ -235,10 +228,10 @@ POOLING = [
         "a whole step is taken for each sequence in turn: statistics are not pooled",
         {"step": lambda em, _: em.repeated((x,) for x in em.case.sentences)},
     ),
-    _counted(
+    Variant(
         "{} EM steps are taken, not one",
+        {"step": lambda k, em, _: em.repeated([em.case.sentences] * k)},
         lambda _: range(2, 11),
-        step=lambda k, em, _: em.repeated([em.case.sentences] * k),
     ),
 ]
 LOOP = [
@@ -249,10 +242,10 @@ LOOP = [
             "the loop takes one step too many": lambda _, steps: steps + 1,
         },
     ),
-    _counted(
+    Variant(
         "the loop takes {} steps, whatever it is asked for",
+        {"steps": lambda k, *_: k},
         lambda _: (1, 2, 5, 10, 20),
-        steps=lambda k, *_: k,
     ),
     Variant("the counts are not reset between the steps", {"trained": _carried_over}),
 ]

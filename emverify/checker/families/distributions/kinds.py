@@ -8,7 +8,7 @@ from emverify.checker.conventions import Conventions
 from emverify.checker.families.distributions import cases as make
 from emverify.checker.families.distributions.case import PointCase
 from emverify.checker.families.distributions.cases import Recipe
-from emverify.checker.search.dice import TINY, Kind, Kinds, joined, kind
+from emverify.checker.search.dice import TINY, Kind, Kinds, joined, kind, many_sentences
 
 Change = Callable[..., PointCase]  # (the dice, a case, …) → another case
 POINTS = 33, 65, 101, 130, 260, 520, 1030, 2100, 4200  # just past the usual batch sizes
@@ -72,9 +72,11 @@ class _Maker:
                 kind("hundreds of dimensions", make.wide, recipe, 400),
             ],
             "large": [
-                *(kind("many points", make.many, recipe, count) for count in POINTS),
+                *(many_sentences(make.many, recipe, count, name="many points") for count in POINTS),
                 *(
-                    kind("many points", make.many, replace(recipe, dimensions=1), n, count=count)
+                    many_sentences(
+                        make.many, replace(recipe, dimensions=1), n, count=count, name="many points"
+                    )
                     for n, count in longest
                 ),
                 *(self.sized(f"many {hidden}", hidden=k, lengths=[n]) for k, n in widths),
@@ -158,7 +160,7 @@ class _Maker:
                     for every in (False, True)
                 ),
                 *(
-                    self.of("impossible data", make.impossible, x, at)
+                    replace(self.of("impossible data", make.impossible, x, at), is_impossible=True)
                     for x in values
                     for at in (0, -1)
                 ),

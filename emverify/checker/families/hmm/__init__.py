@@ -10,7 +10,7 @@ import numpy as np
 from emverify.checker import notation
 from emverify.checker.case import Case
 from emverify.checker.domain import Domain, Facts
-from emverify.checker.families.hmm import cases, kinds, variants
+from emverify.checker.families.hmm import cases, kinds, patterns, variants
 from emverify.checker.families.hmm.tables import Tables, padded
 from emverify.checker.families.hmm.textbook import BaumWelch, ForwardBackward
 from emverify.checker.families.models import model_family
@@ -20,11 +20,13 @@ from emverify.checker.layouts import Arrays
 from emverify.checker.paths import BestPath
 from emverify.checker.search.smaller import each_changed, shorter, thinned, trimmed
 from emverify.checker.verbs import contracts
+from emverify.formal.models import HMM
 
 
 def layout(case: Case) -> Arrays:
     """start, trans and emit, and `end` if the model has one."""
-    places = case.model.split(np.arange(len(case.values)))  # type: ignore[attr-defined]
+    assert isinstance(case.model, HMM)
+    places = case.model.split(np.arange(len(case.values)))
     named = zip(("start", "trans", "emit", "end"), places, strict=False)
     return Arrays({name: at for name, at in named if at is not None})
 
@@ -132,7 +134,7 @@ FAMILY = model_family(
     fit=_fit,
     textbook=BaumWelch,
     variants=variants.VARIANTS,
-    patterns=variants.PATTERNS,
+    patterns=patterns.PATTERNS,
     working=_working,
     parts=("start", "trans", "emit"),
     reach="states whose weights lie less than {} apart",

@@ -3,7 +3,16 @@
 from emverify.checker.case import Case
 from emverify.checker.conventions import Conventions
 from emverify.checker.families.hmm import cases as make
-from emverify.checker.search.dice import TINY, Dice, Kind, Kinds, joined, kind
+from emverify.checker.search.dice import (
+    TINY,
+    Dice,
+    Kind,
+    Kinds,
+    impossible_data,
+    joined,
+    kind,
+    many_sentences,
+)
 from emverify.checker.search.edges import sprinkled
 
 BARS = [(table, flip) for table in ("start", "trans", "emit", "end") for flip in (False, True)]
@@ -36,7 +45,7 @@ KINDS: Kinds = {
         *(kind("zeros", make.structured, shape, count=3) for shape in range(5)),
         *(kind("zeros", make.forbidden, *bar) for bar in BARS),
         *(kind("starved states", make.starved, way, count=4) for way in STARVED),
-        *(kind("impossible data", make.unsayable, *at) for at in ((1, 0), (4, 0), (4, 1), (4, -1))),
+        *(impossible_data(make.unsayable, *at) for at in ((1, 0), (4, 0), (4, 1), (4, -1))),
         *(kind("ties", make.alternating, nudge, count=3) for nudge in (0, 1e-4, 1e-9, 1e-11)),
         *(kind("fixed points", make.settled, nudge) for nudge in (0, 1e-4, 1e-7, 1e-10)),
         *(kind("tiny probabilities", make.faint, share) for share in TINY),
@@ -50,15 +59,15 @@ KINDS: Kinds = {
         kind("long sentences", make.predictable, 66_000),
         *(kind("long sentences", make.structured, shape, 70) for shape in range(3)),
         kind("long sentences", _zeros, 3, 300, count=2),
-        kind("long impossible sentences", make.unsayable, 600, -9),
+        impossible_data(make.unsayable, 600, -9, name="long impossible sentences"),
         *(kind("long sentences that differ in one word", make.twins, order) for order in (1, -1)),
         kind("long and short sentences together", make.sized, 3, 700, 1, 45),
         kind("long and short sentences together", make.sized, 150, 150, 20),
         kind("long and short sentences together", make.long, 2200, 9),
         kind("long and short sentences together", make.sized, *[3, 5] * 12, 260),
-        *(kind("many sentences", make.sized, *[n] * count) for count, n in ((40, 6), (130, 3))),
-        kind("many sentences", make.sized, *range(1, 120, 5)),
-        kind("many sentences", make.wide, 10, 12, *[4, 7, 2] * 7),
+        *(many_sentences(make.sized, *[n] * count) for count, n in ((40, 6), (130, 3))),
+        many_sentences(make.sized, *range(1, 120, 5)),
+        many_sentences(make.wide, 10, 12, *[4, 7, 2] * 7),
         *(kind("many states", make.wide, *sizes) for sizes in (*WIDTHS, (130, 3, 4), (260, 2, 3))),
         *(kind("many states", make.wide, *sizes) for sizes in ((36, 300, 70), (12, 300, 300))),
         kind("many states", make.wide, 520, 3, 4, count=0),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from emverify.checker.case import Case
 from emverify.checker.conventions import Conventions
 from emverify.checker.families.pcfg.grammar import Grammar, Rule, Words
-from emverify.checker.search.dice import Dice, Kinds, joined, kind
+from emverify.checker.search.dice import Dice, Kinds, impossible_data, joined, kind
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]  # nonterminals and words
 PLAIN: Names = ("S", "A", "B", "C"), ("a", "b", "c", "d")
@@ -206,7 +206,7 @@ CNF: Kinds = {
         kind("one nonterminal", sized, 1, 2, 1, 4, 2, count=3),
         kind("repeated sentences", lookalikes, count=2),
         kind("starved nonterminals", starved, count=10),
-        *(kind("impossible data", unparsable, *more, count=4) for more in ([], ["z"])),
+        *(impossible_data(unparsable, *more, count=4) for more in ([], ["z"])),
         *(kind("tiny probabilities", faint, share) for share in (0.1, 0.9)),
         *(kind("tiny probabilities", overshadowed, 3, share) for share in (0.1, 0.9)),
         *(kind("tiny probabilities", improbable, 3, share) for share in (0.06, 0.2, 0.5, 0.9)),
