@@ -48,7 +48,7 @@ class BestPath:
 
     def taking(self, value: object) -> Self:
         match value:
-            case [path, _] if isinstance(path, list) or np.ndim(path):
+            case [list() | np.ndarray() as path, _] if isinstance(path, list) or path.ndim:
                 return replace(self, scored=True)
         return self
 
