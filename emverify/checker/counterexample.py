@@ -10,6 +10,7 @@ from emverify.checker.diagnosis.causes import Cause
 from emverify.checker.family import Function, Trial
 from emverify.checker.judge import MALFORMED, Numbers
 from emverify.checker.languages.python import Reproduction
+from emverify.checker.locating.places import locations
 from emverify.checker.report import Counterexample, Finding
 from emverify.checker.search.trials import Search
 
@@ -18,7 +19,7 @@ LONGEST_FORM = 60
 
 def findings(search: Search, causes: Sequence[Cause]) -> list[Finding]:
     function, found, seen = search.function, [], Counter[str]()
-    for cause in causes:
+    for cause, place in zip(causes, locations(search, causes), strict=True):
         seen[regime := cause.regimes[0]] += 1
         label = f"{function.name}_{regime}" + (f"_{seen[regime]}" if seen[regime] > 1 else "")
         example = _example(function, cause, search.subject.import_line(function.name), label)
@@ -26,7 +27,7 @@ def findings(search: Search, causes: Sequence[Cause]) -> list[Finding]:
         if diagnosis and not cause.is_mismatch:
             diagnosis = function.language.prose(diagnosis)
         found.append(
-            Finding(function.name, regime, example, diagnosis, cause.size, cause.is_mismatch)
+            Finding(function.name, regime, example, diagnosis, cause.size, cause.is_mismatch, place)
         )
     return found
 

@@ -10,6 +10,7 @@ from emverify.checker.domain import Domain, Facts
 from emverify.checker.judge import MALFORMED, Expected, Verdict
 from emverify.checker.languages.python import PYTHON, Language
 from emverify.checker.layouts import MalformedError
+from emverify.checker.locating.tables import Watchlist
 from emverify.checker.precision import Floats
 from emverify.checker.search.dice import Dice, Kinds
 from emverify.checker.signatures import DISTRIBUTED, Signature
@@ -99,6 +100,7 @@ class Family(Generic[C]):
     may_refuse: Callable[[C, Conventions], str | None] = lambda *_: None  # why a ValueError is fair
     working: Callable[[Any], str] = lambda _: ""  # from the textbook: how the answer follows
     parts: Sequence[str] = ()  # that `fixed` and `prior` may name
+    watchlist: Watchlist = field(default_factory=Watchlist)
     reach: str = ""  # how far the textbook's range goes, with "{}" for 10^decades
     units: Mapping[str, str] = field(default_factory=dict)  # what a report calls the sizes
 

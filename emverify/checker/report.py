@@ -35,6 +35,19 @@ class Counterexample:
         }
 
 
+@dataclass(frozen=True)
+class Location:
+    """Where the checked code first goes wrong. `variable` is None on a line that sets none."""
+
+    file: str
+    line: int
+    variable: str | None
+    text: str  # which tables are right, and the first wrong entry beside its right value
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"file": self.file, "line": self.line, "variable": self.variable}
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     """One cause of failure. Every check that it breaks refers to the same object."""
@@ -45,11 +58,13 @@ class Finding:
     diagnosis: str | None
     size: float  # the largest error that it makes, as a share of its table's largest entry
     is_mismatch: bool  # the adapter is at fault, and not the code
+    location: Location | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "counterexample": self.counterexample.to_dict(),
             "diagnosis": self.diagnosis,
+            "location": self.location and self.location.to_dict(),
             "size": self.size,
         }
 
@@ -82,6 +97,10 @@ class Check:
     def diagnosis(self) -> str | None:
         return self.findings[0].diagnosis if self.findings else None
 
+    @property
+    def location(self) -> Location | None:
+        return self.findings[0].location if self.findings else None
+
     def to_dict(self) -> dict[str, Any]:
         first, *others = [finding.to_dict() for finding in self.findings] or [{}]
         earlier = [f.regime for f in self.findings[:1] if f.regime != self.regime]
@@ -92,6 +111,7 @@ class Check:
             "cases": self.cases,
             "counterexample": first.get("counterexample"),
             "diagnosis": self.diagnosis,
+            "location": first.get("location"),
             "same_cause_as": next(iter(earlier), None),
             "other_findings": others,
             "reason": self.reason,

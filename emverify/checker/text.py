@@ -56,7 +56,10 @@ def _faults(report: Report) -> Iterator[str]:
     for pairs in sorted(causes.values(), key=lambda pairs: -min(pairs[0][1].size, GROSS)):
         first = pairs[0][1]
         diagnosis = [f"Diagnosis: {first.diagnosis}."] if first.diagnosis else []
-        body = "\n\n".join([*diagnosis, *_counterexample(first.name, first.counterexample)])
+        places = [finding.location.text for _, finding in pairs if finding.location][:1]
+        body = "\n\n".join(
+            [*diagnosis, *places, *_counterexample(first.name, first.counterexample)]
+        )
         yield f"FAILED {_places([check for check, _ in pairs])}\n\n{_indent(body)}"
 
 

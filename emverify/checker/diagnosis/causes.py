@@ -22,6 +22,7 @@ from emverify.checker.judge import (
     Verdict,
 )
 from emverify.checker.search.trials import TINY, Lens, Search
+from emverify.checker.textbook import Variants
 
 Trials = Sequence[Trial[Any]]
 ByRegime = Mapping[str, Trials]
@@ -42,6 +43,8 @@ class Cause:
     earlier: Trials = ()
     is_mismatch: bool = False  # the adapter is at fault, and not the code
     pattern: Pattern | None = field(default=None, repr=False)
+    lens: Lens = field(default=lambda trial: trial.verdict, repr=False)  # what shows this cause
+    others: Variants = ()  # the code's other known faults
 
 
 def causes(search: Search, failures: ByRegime) -> list[Cause]:
@@ -138,7 +141,8 @@ class _Inquiry:
             if unsure and self._is_partly(message):
                 diagnosis = f"on some inputs, this alone gives the answer: {diagnosis}"
             size = max(lens(trial).size for trial in trials)  # type: ignore[union-attr]
-            found.append(Cause(smallest, list(shown), diagnosis, size))
+            others = self._known(but=message)
+            found.append(Cause(smallest, list(shown), diagnosis, size, lens=lens, others=others))
         covered = {regime for cause in (*found, *left) for regime in cause.regimes}
         if missed := [regime for regime in self.failures if regime not in covered]:
             found = found or [Cause(self.failures[missed[0]][0], [])]
@@ -229,7 +233,12 @@ class _Inquiry:
         pattern = patterns.shared(search.function, seen, passes)
         ignored = patterns.ignored(search, shown) if regime == "ordinary" else None
         diagnosis = ignored or (pattern.message if pattern else None)
-        return Cause(self._smallest(first, lens), [regime], diagnosis, size, pattern=pattern)
+        smallest, others = self._smallest(first, lens), self._known()
+        return Cause(smallest, [regime], diagnosis, size, pattern=pattern, lens=lens, others=others)
+
+    def _known(self, but: str = "") -> Variants:
+        every = {v.message: v for variants in self.explanation.values() for v in variants}
+        return tuple(variant for message, variant in every.items() if message != but)
 
     def _smallest(self, first: Trial[Any], lens: Lens) -> Trial[Any]:
         """The shrunk trial, whose verdict points to entries that this cause makes wrong."""

@@ -10,6 +10,7 @@ from emverify.checker.case import Case
 from emverify.checker.conventions import Conventions
 from emverify.checker.domain import Domain, Facts
 from emverify.checker.family import Family, Pattern, Verb, whenever
+from emverify.checker.locating.tables import Watchlist
 from emverify.checker.search import edges
 from emverify.checker.search.dice import Dice, Kinds, joined
 from emverify.checker.search.smaller import rounder, thinned, trimmed
@@ -40,6 +41,7 @@ def model_family(
     working: Callable[[Any], str] = lambda _: "",
     parts: Sequence[str] = (),
     reach: str = "",
+    watchlist: Watchlist | None = None,
 ) -> Family[Case]:
     """Every model gets the edges of `draw`, the shrinking of its rows, and EM's variants.
 
@@ -63,7 +65,13 @@ def model_family(
         working=working,
         parts=parts,
         reach=reach,
+        watchlist=watchlist or Watchlist(),
     )
+
+
+def blurred(case: Case, dice: Dice) -> Case:
+    """With the zeros and the tiny entries where they are, but no two entries alike."""
+    return case.with_weights(case.values * dice.rng.uniform(1, 1.5, len(case.values)))
 
 
 def _facts(sizes: Callable[[Case], Facts], case: Case) -> Facts:

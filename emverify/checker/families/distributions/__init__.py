@@ -14,6 +14,7 @@ from emverify.checker.families.distributions import cases, contracts, kinds, sig
 from emverify.checker.families.distributions.case import PROBABILITIES, PointCase
 from emverify.checker.families.distributions.smaller import smaller
 from emverify.checker.families.distributions.textbook import PointEM
+from emverify.checker.families.distributions.watchlist import watchlist
 from emverify.checker.family import Family
 from emverify.checker.search.dice import Dice, Kinds
 from emverify.checker.signatures import DISTRIBUTED
@@ -115,6 +116,7 @@ def family(name: str) -> Family[PointCase]:
         signs=signs.SIGNS,
         may_refuse=signs.may_refuse,
         working=_working,
+        watchlist=watchlist(parts),
         parts=[*parts, "emit"] if is_hmm else parts,
         reach="states whose weights lie less than {} apart",
         units={"length": "points", "sequences": "sequences"},

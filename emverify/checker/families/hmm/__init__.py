@@ -13,6 +13,7 @@ from emverify.checker.domain import Domain, Facts
 from emverify.checker.families.hmm import cases, kinds, patterns, variants
 from emverify.checker.families.hmm.tables import Tables, padded
 from emverify.checker.families.hmm.textbook import BaumWelch, ForwardBackward
+from emverify.checker.families.hmm.watchlist import WATCHLIST
 from emverify.checker.families.models import model_family
 from emverify.checker.family import Verb
 from emverify.checker.languages.python import PathFormula
@@ -136,6 +137,7 @@ FAMILY = model_family(
     variants=variants.VARIANTS,
     patterns=patterns.PATTERNS,
     working=_working,
+    watchlist=WATCHLIST,
     parts=("start", "trans", "emit"),
     reach="states whose weights lie less than {} apart",
 )

@@ -11,6 +11,7 @@ from emverify.checker.families.models import model_family
 from emverify.checker.families.pcfg import cases, variants
 from emverify.checker.families.pcfg.grammar import Grammar, Rule, rules_of
 from emverify.checker.families.pcfg.textbook import GrammarEM
+from emverify.checker.families.pcfg.watchlist import WATCHLIST
 from emverify.checker.layouts import Keyed
 from emverify.checker.search.smaller import each_changed, shorter
 from emverify.checker.verbs import contracts
@@ -102,6 +103,7 @@ FAMILY = model_family(
     variants=variants.VARIANTS,
     patterns=variants.PATTERNS,
     working=_working,
+    watchlist=WATCHLIST,
     parts=("rules",),
     reach="spans whose inside weights lie less than {} apart",
 )

@@ -1,0 +1,1 @@
+"""Find the line at which the checked code first goes wrong."""
