@@ -80,6 +80,9 @@ class Match:
     @cached_property
     def is_proportional(self) -> bool:
         """Whether it is right but for the factors of its rows, and not by chance."""
+        lacking = is_varied(self.right) & ~self.compared.any(axis=1)
+        if self.table.is_essential and self.table.positions == 1 and lacking.any():
+            return False  # a recurrence that is one position off may be another form of the table
         return self.telling > (self.misfit >= SLICED) and not self.wrong.any()
 
     @cached_property
@@ -131,6 +134,13 @@ class Match:
     @property
     def is_right(self) -> bool:
         return self.is_proportional and not self.misscaled.any()
+
+    def is_like(self, other: "Match") -> bool:
+        """Whether the other has the same name and errors, but for the factors of its rows."""
+        if (other.table, other.snapshot.name) != (self.table, self.snapshot.name):
+            return False
+        errors = (match.gaps - match.shifts[:, None] for match in (self, other))
+        return bool(np.allclose(*errors, rtol=0, atol=self.tolerance, equal_nan=True))
 
     @cached_property
     def merit(self) -> tuple[int, ...]:

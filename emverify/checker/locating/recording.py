@@ -122,9 +122,7 @@ class Variable:
         self.written: dict[Site | None, set[Key]] = {}
         self.states: list[_State] = []
 
-    def update(
-        self, value: object, site: Site | None, caller: Site | None, *, is_unset: bool = False
-    ) -> None:
+    def update(self, value: object, site: Site | None, caller: Site | None) -> None:
         new, old = entries(value), self.values
         if new == old:
             return
@@ -139,9 +137,7 @@ class Variable:
         writes = self.recording.writes
         for key in new if is_rebound else changed:
             self.times[key] = len(writes)
-            writes.append(
-                Write(0.0 if is_unset and is_rebound else new[key], self.name, site, caller)
-            )
+            writes.append(Write(new[key], self.name, site, caller))
         self.held, self.values, self.site = value, new, site
 
     def _turns(self, site: Site | None, changed: list[Key]) -> bool:

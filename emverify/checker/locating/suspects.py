@@ -120,24 +120,32 @@ class Inspection:
 
     def _accused(self, least: int) -> Iterator[Match]:
         """Each variable is taken for one table, and each table for its best variables."""
-        innocent = {m.snapshot.serial for m in self.matches if m.is_proportional}
-        seen = {(m.table.name, m.table.owner) for m in self.matches if m.is_proportional}
         meant: dict[int, Match] = {}
         for match in sorted(self.matches, key=self._likeness, reverse=True):
-            table, serial = match.table, match.snapshot.serial
-            if not match.wrong.any() or table in self.excused or self._is_cleared(table.name):
-                continue
-            is_minor = table.positions and not (table.is_essential or self.sources(table.name))
-            if is_minor and not (match.is_named or match.is_close or match.telling > 1):
-                continue
-            is_open = (table.name, table.owner) not in seen and serial not in innocent
-            if match.is_close if table.is_given else is_open and _evidence(match) >= least:
-                meant.setdefault(serial, match)
+            if match.wrong.any() and match.table in self.tables and self._may_be(match, least):
+                meant.setdefault(match.snapshot.serial, match)
         for match in meant.values():
             rivals = (m for m in meant.values() if m.table.name == match.table.name)
             is_best = _evidence(match) == max(map(_evidence, rivals))
             if is_best and self.is_grounded(match.table.name):
-                yield match
+                yield min(filter(match.is_like, self.matches), key=lambda m: m.times.max())
+
+    def _may_be(self, match: Match, least: int) -> bool:
+        """Whether a variable that differs from a table may be the code's attempt at it."""
+        table, good = match.table, [m for m in self.matches if m.is_proportional]
+        if self._is_cleared(table.name):
+            return False
+        if table.is_given:
+            return match.is_close
+        own = [m for m in good if m.table.name == table.name]
+        if any(m.table.owner == table.owner for m in own):
+            return _spoils(match, own)
+        is_minor = table.positions and not (table.is_essential or self.sources(table.name))
+        if is_minor and not (match.is_named or match.is_close or match.telling > 1):
+            return False
+        others = [m for m in good if m.snapshot.serial == match.snapshot.serial]
+        is_taken = any(m.is_named or m.table.name == table.name for m in others)
+        return _evidence(match) >= least and (not others or (match.is_named and not is_taken))
 
     def _likeness(self, match: Match) -> tuple[float, ...]:
         names = [table.name for table in self.tables]
@@ -185,6 +193,13 @@ class Inspection:
         if is_blank and self.writes[last].site != birth.site:
             return found[0]._replace(written=last, computed=last, is_unwritten=True)
         return min(found, key=lambda one: one.computed)
+
+
+def _spoils(match: Match, right: Sequence[Match]) -> bool:
+    """Whether a table that was right is then floored, say, or divided by the wrong sums."""
+    if not match.is_named or match.times[match.compared].min() <= max(m.times.max() for m in right):
+        return False
+    return match.is_close or not any(np.nanmax(abs(m.shifts)) < 1e-3 for m in right)
 
 
 def _contents(snapshot: Snapshot) -> object:

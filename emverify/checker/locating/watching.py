@@ -1,12 +1,15 @@
 """Run the checked code line by line, and record the numbers that it writes."""
 
+import contextlib
 import dis
 import functools
 import linecache
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from emverify.checker.locating.recording import Recording, Site, Variable, entries, is_record
 from emverify.checker.subjects.outcome import Outcome, attempt, is_installed
@@ -14,7 +17,6 @@ from emverify.checker.subjects.outcome import Outcome, attempt, is_installed
 MOST_LINES = 150_000
 RETURNED = "return"  # the name of a function's result
 INLINE = "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"
-UNSET = {"empty", "empty_like"}  # these give arrays of arbitrary numbers
 NAMING = {*dis.hasname, *dis.haslocal, *dis.hasfree}
 Tracer = Callable[[FrameType, str, Any], Any]
 
@@ -38,12 +40,24 @@ def watch(
     for name, value in arguments.items():
         Variable(name, watcher.recording).update(value, None, None)
     try:
-        watcher.recording.outcome = attempt(watched, arguments, options)
+        with _no_leftovers():
+            watcher.recording.outcome = attempt(watched, arguments, options)
     except _TooLong:
         return Outcome()
     for variable in watcher.variables.values():
         variable.close()
     return Outcome(watcher.recording)
+
+
+@contextlib.contextmanager
+def _no_leftovers() -> Iterator[None]:
+    """An `empty` array may hold the tables of an earlier call, so it gets zeros for a while."""
+    own = {"empty": np.empty, "empty_like": np.empty_like}
+    vars(np).update(empty=np.zeros, empty_like=np.zeros_like)
+    try:
+        yield
+    finally:
+        vars(np).update(own)
 
 
 class _TooLong(BaseException):
@@ -120,9 +134,7 @@ class _Watcher:
             if not entries(value):
                 return
             self.variables[key] = Variable(name, self.recording)
-        self.variables[key].update(
-            value, site, self.caller, is_unset=not UNSET.isdisjoint(mentioned)
-        )
+        self.variables[key].update(value, site, self.caller)
 
     def note(self, error: Exception) -> None:
         """The last line of the user's own that an exception passed through."""

@@ -26,17 +26,19 @@ def _probes(parts: Sequence[str], dice: Dice) -> Iterator[PointCase]:
         yield cases.drawn(dice, recipe, decimals=3)
 
 
+def _axes(case: PointCase) -> tuple[str, ...]:
+    return ("point", *(("state", "component") if case.is_hmm else ("component",)))[
+        : len(case.axes) + 1
+    ]
+
+
 def _mixture_tables(em: PointEM, verb: str) -> Iterator[Table]:
     """A step may leave out any factor that a point's densities share. A likelihood may not."""
-    axes = ("point", "state", "component") if em.case.is_hmm else ("point", "component")
-    over_points = partial(Table, axes=axes, rows=1, positions=1, scales=None)
+    over_points = partial(Table, axes=_axes(em.case), rows=1, positions=1, scales=None)
     if verb == "log_likelihood":
         over_points = partial(over_points, scales=(0,), is_absolute=True)
-    own = em.distributions
-    for logs in (-own.distances, -own.distances / 2) if isinstance(own, Gaussians) else ():
-        yield Table(DISTANCES, logs, axes, (DENSITIES,), called="dist|maha|quad", positions=1)
     yield over_points(
-        DENSITIES, own.log_densities, feeds=(JOINT,), called="dens|pdf|pmf|norm|gauss"
+        DENSITIES, em.distributions.log_densities, feeds=(JOINT,), called="dens|pdf|pmf|norm|gauss"
     )
     informs = (EMISSIONS,) if em.case.is_hmm else ("log_likelihood",)
     yield over_points(
@@ -56,6 +58,12 @@ def _mixture_tables(em: PointEM, verb: str) -> Iterator[Table]:
 
 
 def _tables(em: PointEM, verb: str) -> Iterator[Table]:
+    own = em.distributions
+    for logs in (-own.distances, -own.distances / 2) if isinstance(own, Gaussians) else ():
+        feeds = (DENSITIES if "weights" in em.case.parts else EMISSIONS,)
+        yield Table(
+            DISTANCES, logs, _axes(em.case), feeds, called="dist|maha|quad|expon", positions=1
+        )
     if "weights" in em.case.parts:
         yield from _mixture_tables(em, verb)
     if not em.case.is_hmm:
