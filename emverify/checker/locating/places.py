@@ -28,9 +28,9 @@ CANDIDATES = 12
 
 
 def locations(search: Search, causes: Sequence[Cause]) -> list[Location | None]:
-    """A place for each cause, or None. A line goes to one cause: that without a name, if any."""
+    """A place for each cause, or None. A line goes to the first cause that leads to it."""
     found: dict[Cause, Location] = {}
-    for cause in sorted(causes, key=lambda cause: cause.diagnosis is not None):
+    for cause in causes:
         place = _locate(search, cause)
         if place and not any((p.file, p.line) == (place.file, place.line) for p in found.values()):
             found[cause] = place
@@ -59,7 +59,10 @@ def _locate(search: Search, cause: Cause) -> Location | None:
         verdict = watched and watched.got is not None and watched.symptom and cause.lens(watched)
         if watched and verdict and (recording := _recorded(search, watched.case)):
             reading = _Reading(function, watched, verdict, recording, cause.others)
-            return reading.location(is_probe=any(case is probe for probe in probes))
+            is_probe = any(case is probe for probe in probes)
+            if reading.is_after_effect(is_probe=is_probe):
+                reading = _Reading(function, watched, verdict, recording, ())
+            return reading.location(is_probe=is_probe)
     return None
 
 
@@ -78,7 +81,7 @@ def _richest(search: Search, cause: Cause) -> Iterator[Any]:
         )
 
     failures = (t for t in search.rounds[cause.regimes[0]].trials if t.symptom and t.work <= TINY)
-    shown = list(itertools.islice(filter(cause.lens, failures), CANDIDATES))
+    shown = list(itertools.islice(filter(cause.lens, reversed(list(failures))), CANDIDATES))
     shown += [cause.trial] if cause.trial.work <= SMALL else []
     if shown:
         yield max(shown, key=richness).case
@@ -127,6 +130,11 @@ class _Reading:
         self.inspection = Inspection(recording, tables, excused, self.sound, tolerance)
         same = min(1024 * epsilon, 2e-6)
         self.origins = Origins(recording, [*tables, *excused], self.inspection.blameless, same)
+
+    def is_after_effect(self, *, is_probe: bool) -> bool:
+        """Whether all that is left is a factor in a table that another fault has made wrong."""
+        suspect = self.inspection.first_wrong(self.origins, SHAPE if is_probe else NAME)
+        return suspect is not None and suspect.match.table in self.inspection.excused
 
     def location(self, *, is_probe: bool) -> Location | None:
         suspect = self.inspection.first_wrong(self.origins, SHAPE if is_probe else NAME)

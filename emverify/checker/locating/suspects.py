@@ -66,7 +66,7 @@ class Inspection:
     def witnesses(self) -> list[Match]:
         """For each table that the code has computed rightly, the variable that shows it best."""
         best: dict[str, Match] = {}
-        for match in sorted(self.matches, key=lambda match: (not match.is_named, match.misfit)):
+        for match in sorted(self.matches, key=lambda m: (not m.is_named, -m.telling, m.misfit)):
             table = match.table
             if match.is_right and table.name in self.right and table in self.tables:
                 best.setdefault(table.name, match)
@@ -156,7 +156,7 @@ class Inspection:
     def _misscaled(self) -> Iterator[Match]:
         odd = self.proportional - self.right
         for name in odd:
-            fed = self._feeds(name)
+            fed = {t.name for t in self.tables if any(s.name == name for s in self.sources(t.name))}
             if odd.intersection(fed) or not self._is_cleared(name):
                 own = [m for m in self.matches if m.table.name == name and m.is_proportional]
                 done = {m.table.owner for m in own if m.is_right}
@@ -167,9 +167,8 @@ class Inspection:
 
     def _suspect(self, match: Match, wrong: Mask, origins: Origins) -> Suspect:
         table, scale = match.table, match.scale
-        kin = (
-            t for t in self.tables if t.name == table.name or self._leads_to(t.name, [table.name])
-        )
+        sources = {table.name, *(source.name for source in self.sources(table.name))}
+        kin = (t for t in self.tables if t.name in sources or self._leads_to(t.name, sources))
         forms = [t for t in kin if t.owner == table.owner]
         others = [t.logs.reshape(wrong.shape) for t in forms if t.logs.shape == table.logs.shape]
         born = match.snapshot.serial
@@ -184,7 +183,9 @@ class Inspection:
             alike = [form[row] - match.right[row] + right for form in others]
             got = np.where(match.compared[row], match.logs[row], np.nan)
             origin = None if table.is_whole else origins.of_row(got, right, alike)
-            computed = written if origin is None else min(origin, written)
+            computed = (
+                origin if origin is not None and origin <= match.times[row].max() else written
+            )
             found.append(Suspect(match, row, column, written, computed))
         last = int(match.times.max())
         is_blank = all(self.writes[one.written] == birth for one in found)

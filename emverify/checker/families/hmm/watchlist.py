@@ -52,8 +52,8 @@ def chain_tables(one: ForwardBackward, owner: int, verb: str) -> Iterator[Table]
         yield along(
             FORWARD,
             logs,
-            feeds=(GAMMA, XI),
-            informs=("log_likelihood", "log_likelihoods"),
+            feeds=(GAMMA,),
+            informs=(XI, "log_likelihood", "log_likelihoods"),
             called="alpha|α|forw|fw|filt|^(log_?)?f$",
             scales=(0, -so_far, -before),
             is_essential=True,
@@ -64,7 +64,8 @@ def chain_tables(one: ForwardBackward, owner: int, verb: str) -> Iterator[Table]
         yield along(
             BACKWARD,
             logs,
-            feeds=(GAMMA, XI),
+            feeds=(GAMMA,),
+            informs=(XI,),
             called="beta|β|back|bw|bk|^(log_?)?b$",
             scales=(0, so_far, before, after),
             is_essential=True,
