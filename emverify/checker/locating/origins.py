@@ -90,10 +90,11 @@ class Origins:
             return None
         low, high = int(np.nanargmin(errors)), int(np.nanargmax(errors))
         worst, spread = int(np.nanargmax(abs(errors))), errors[high] - errors[low]
-        times = [self.of_number(form[worst] + errors[worst]) for form in forms]
-        if spread > max(10 * self.tolerance, 1e-6 * abs(errors[worst])):
-            times += [self.of_ratio(form[high] - form[low] + spread) for form in forms]
-        return min((time for time in times if time is not None), default=None)
+        ratios = [form[high] - form[low] + spread for form in forms]
+        is_shared = spread <= max(10 * self.tolerance, 1e-6 * abs(errors[worst]))
+        times = [] if is_shared else list(filter(None, map(self.of_ratio, ratios)))
+        numbers = (form[worst] + errors[worst] for form in forms)
+        return min(times or filter(None, map(self.of_number, numbers)), default=None)
 
 
 def _is_round(log: float) -> bool:

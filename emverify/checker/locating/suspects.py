@@ -26,6 +26,10 @@ class Suspect(NamedTuple):
     computed: int
     is_unwritten: bool = False  # then the times are those of the table's last write
 
+    @property
+    def began(self) -> int:
+        return min(self.written, self.computed)
+
 
 class Inspection:
     """`sound` names the tables of the answer that are right.
@@ -116,7 +120,7 @@ class Inspection:
             self._suspect(m, m.misscaled[:, None] & ~np.isnan(m.gaps), origins)
             for m in self._misscaled()
         ]
-        return min(suspects, key=lambda one: (one.computed, -_evidence(one.match)), default=None)
+        return min(suspects, key=lambda one: (one.began, -_evidence(one.match)), default=None)
 
     def _accused(self, least: int) -> Iterator[Match]:
         """Each variable is taken for one table, and each table for its best variables."""
@@ -193,7 +197,7 @@ class Inspection:
             return found[0]._replace(written=born, computed=born)
         if is_blank and self.writes[last].site != birth.site:
             return found[0]._replace(written=last, computed=last, is_unwritten=True)
-        return min(found, key=lambda one: one.computed)
+        return min(found, key=lambda one: one.began)
 
 
 def _spoils(match: Match, right: Sequence[Match]) -> bool:
