@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from emverify.checker.family import Sign, Trial
+from emverify.checker.family import SMALL, Sign, Trial
 from emverify.checker.judge import MALFORMED, Verdict
 from emverify.checker.search.trials import Lens, Search
 
@@ -22,7 +22,8 @@ def shown(
         own = [trial for trial in failures if lens(trial)]
         varieties = dict.fromkeys(sign.variety(trial.case) for trial in own)
         kept = [variety for variety in varieties if _is_borne_out(sign, variety, search)]
-        if own := [trial for trial in own if sign.variety(trial.case) in kept]:
+        own = [trial for trial in own if sign.variety(trial.case) in kept]
+        if own and not _fails_without(sign, own[0], search, residual):
             every = list(dict.fromkeys(sign.variety(trial.case) for trial in search.history))
             listed = ", ".join(variety for variety in every if variety in kept)
             where = f"{ONLY}{listed})" if len(kept) < len(every) else ""
@@ -49,6 +50,15 @@ def _effect(
         return None
     textbook = search.function.textbook(trial.case)
     return verdict if sign.prone(textbook) and sign.shows(textbook, trial, verdict) else None
+
+
+def _fails_without(sign: Sign, trial: Trial[Any], search: Search, residual: Residual) -> bool:
+    """Whether the code is also wrong on a plain case of these sizes, which is not prone to it."""
+    twin = search.attempt(search.twin(trial.case), "boundary") if trial.work <= SMALL else None
+    if twin is None or sign.prone(search.function.textbook(twin.case)):
+        return False
+    verdict = residual(twin)
+    return bool(verdict and verdict.symptom == trial.symptom)
 
 
 def _is_borne_out(sign: Sign, variety: str, search: Search) -> bool:

@@ -25,6 +25,20 @@ DETERMINANT = INVERSE.replace(
     "np.linalg.slogdet(2 * np.pi * cov)[1]", "np.log(np.linalg.det(2 * np.pi * cov))"
 )
 SCIPY = "    return np.atleast_1d(stats.multivariate_normal(mean, cov).logpdf(X))\n"
+LOG_PASSES = SOURCE[SOURCE.index("    add, e, trans") : SOURCE.index("\n\ndef log_likelihood")]
+SCALED = """    logs, trans = emissions(q, obs), q["trans"]
+    top = np.nan_to_num(logs.max(axis=1), neginf=0)
+    e = np.exp(logs - top[:, None])
+    alpha, beta, c = np.zeros_like(e), np.ones_like(e), np.zeros_like(top)
+    for t in range(len(e)):
+        alpha[t] = (alpha[t - 1] @ trans if t else q["start"]) * e[t]
+        c[t] = alpha[t].sum()
+        alpha[t] /= c[t] or 1
+    for t in range(len(e) - 1, 0, -1):
+        beta[t - 1] = trans @ (e[t] * beta[t]) / c[t]
+    moves = trans * (alpha[:-1].T @ (e * beta / c[:, None])[1:])
+    return np.sum(np.log(c) + top), alpha * beta, moves
+"""
 
 
 def function(name, *edits, **conventions):
@@ -69,6 +83,7 @@ def test_right_code_passes(family):
         (STEP, (), {"min_covar": 0.1, "fixed": ["means"]}),
         (STEP, (*RAW_SQUARES, *NO_LOGS, CHOLESKY, DETERMINANT), {"regimes": "ordinary"}),
         ("gmm_hmm_em_step", (), {"covariance": "tied", "fixed": ["start"], "regimes": "ordinary"}),
+        ("gaussian_hmm_em_step", (LOG_PASSES, SCALED), {"covariance": "diag", "seed": 3}),
         ("poisson_hmm_train", (), {"regimes": "ordinary"}),
         ("bernoulli_mixture_train", (), {}),
     ],
@@ -151,6 +166,16 @@ def test_several_faults_are_each_named():
     found = diagnoses(checked(STEP, *OLD_MEAN, *NO_LOGS, "+ RIDGE", "+ 1e-6"))
     for part in ("old mean", "ridge of 1e-06", "log-sum-exp"):
         assert any(part in diagnosis for diagnosis in found), found
+
+
+def test_arithmetic_is_not_blamed_for_a_wrong_formula():
+    report = checked(SCORE, "(distance +", "(1.37 * distance +", regimes="boundary")
+    assert diagnoses(report) == [None]
+
+
+def test_scaling_has_a_limit():
+    report = checked("poisson_hmm_posteriors", LOG_PASSES, SCALED, regimes=("boundary", "extreme"))
+    assert [c.status for c in report.checks] == ["passed", "limit"]
 
 
 def test_a_mean_is_judged_against_the_spread_of_its_points():

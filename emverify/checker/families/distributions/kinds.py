@@ -52,7 +52,9 @@ class _Maker:
         hidden = "states" if is_hmm else "components"
         entries = [names for names in ENTRIES if names.split()[0] in recipe.parts]
         longest = [(10_100, 1 - is_hmm), (66_000, 1 - is_hmm)]
-        widths = [(5, 40), (9, 60), (17, 90), (33, 70), *([] if is_hmm else [(70, 140), (260, 40)])]
+        widths = [(5, 40, 0), (9, 40, 2), (17, 40, 2), (33, 40, 1)]
+        widths += [] if is_hmm else [(70, 20, 2), (260, 6, 1)]
+        plane = replace(recipe, dimensions=2)
         return {
             "ordinary": [self.sized("well scaled data", 44)],
             "boundary": [
@@ -72,19 +74,22 @@ class _Maker:
                 kind("hundreds of dimensions", make.wide, recipe, 400),
             ],
             "large": [
-                *(many_sentences(make.many, recipe, count, name="many points") for count in POINTS),
+                *(many_sentences(make.many, plane, count, name="many points") for count in POINTS),
                 *(
                     many_sentences(
                         make.many, replace(recipe, dimensions=1), n, count=count, name="many points"
                     )
                     for n, count in longest
                 ),
-                *(self.sized(f"many {hidden}", hidden=k, lengths=[n]) for k, n in widths),
+                *(
+                    self.sized(f"many {hidden}", hidden=k, dimensions=d, lengths=[n])
+                    for k, n, d in widths
+                ),
                 self.sized(
                     "many components", len(entries) - 1, hidden=2, components=9, lengths=[60]
                 ),
                 *(
-                    self.sized("many dimensions", hidden=2, dimensions=d, lengths=[8 * d])
+                    self.sized("many dimensions", hidden=2, dimensions=d, lengths=[5 * d])
                     for d in (4, 5, 9, 17, 33)
                 ),
                 *(kind("many dimensions", make.wide, recipe, d) for d in (65, 130)),

@@ -120,9 +120,12 @@ def _digits(values: Floats, count: int) -> Floats:
 def _cost(case: PointCase) -> tuple[int, float]:
     """The length of the numbers as they are written, and then how far they are from 1."""
     values = np.append(case.flat(case.parts), case.points)
-    written = (min(notation.number(x), f"{x:.12g}" + " " * 2, key=len) for x in values.tolist())
+    written = (
+        min(len(notation.number(x)), len(np.format_float_scientific(x, trim="-")))
+        for x in values.tolist()
+    )
     sizes = np.where(values == 0, -1, abs(np.log(abs(values))))
-    return sum(map(len, written)), round(float(sizes.sum()), 9)
+    return sum(written), round(float(sizes.sum()), 9)
 
 
 def _is_valid(case: PointCase) -> bool:
