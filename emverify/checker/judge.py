@@ -130,8 +130,10 @@ class Numbers:
         clear = self._unit * tolerance.relative > 1e-3 * (tolerance.absolute + self.aside)
         beyond = np.maximum(gap - tolerance.absolute - self.aside, 0)
         sizes = (gap / self._largest)[wrong] if wrong.any() else improper
+        slight = gap / self._largest < 1e-3 * np.max(sizes, initial=0)
+        order = np.argsort(slight, kind="stable")  # an entry that may be mere rounding comes last
         return Verdict(
-            {symptom: np.flatnonzero(mask) for symptom, mask in flaws.items() if mask.any()},
+            {symptom: order[mask[order]] for symptom, mask in flaws.items() if mask.any()},
             error=float(np.max((gap / self._unit)[clear | wrong], initial=0)),
             size=float(np.max(sizes, initial=0)),
             excess=float(excess.max(initial=0)),
@@ -235,8 +237,10 @@ class Numbers:
         value, entry = float(self.values[at]), language.entry(self.layout, at)
         if np.isinf(value):
             return language.infinite(entry, "-" if value < 0 else "")
-        slack = f"{self._allowed(at, verdict):.2g}"
-        return language.near(entry, notation.number(value, ulps=4), slack)
+        # Beside a gross error no loss was measured, so mended code gets room for one.
+        allowed = self._allowed(at, verdict)
+        slack = np.clip(1e-4 * verdict.size * self._largest[at], allowed, 100 * allowed)
+        return language.near(entry, notation.number(value, ulps=4), f"{slack:.2g}")
 
     def _allowed(self, at: int, verdict: Verdict) -> float:
         relative, absolute = (np.broadcast_to(x, self.values.shape)[at] for x in self.tolerance)

@@ -67,12 +67,15 @@ def _matched(
 
 
 def _may_mean(reason: str, cause: Cause) -> bool:
-    """A reason that speaks of NaN or of an exception does not excuse a plausible wrong number."""
-    got, wrong = cause.trial.got, cause.trial.verdict.entries
-    is_plausible = got is not None and wrong.size > 0 and np.isfinite(got[wrong]).all()
-    if is_plausible and LOUD.search(reason):
+    """Underflow excuses nothing in the range of plain products, and NaN or an exception excuses
+    no plausible wrong number."""
+    trial, words = cause.trial, reason.lower()
+    if "underflow" in words and trial.expected.regime == "ordinary":
         return _shared(reason, cause) > 1
-    return True
+    wrong = [] if trial.got is None else trial.got[trial.verdict.entries]
+    is_plausible = len(wrong) > 0 and np.isfinite(wrong).all()
+    is_loud = re.search(r"\bnan\b|\braises?\b|\bexception|[a-z]error\b|\bcrash", words)
+    return _shared(reason, cause) > 1 or not (is_loud and is_plausible)
 
 
 def _shared(reason: str, cause: Cause) -> int:

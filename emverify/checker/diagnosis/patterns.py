@@ -12,7 +12,7 @@ from emverify.checker.precision import Floats
 from emverify.checker.search.trials import Search
 
 Trials = Sequence[Trial[Any]]
-UNDERFLOW = "probabilities underflow: the weights are neither scaled nor kept as logarithms"
+UNDERFLOW = "a product of probabilities underflows: scale it, or keep it as a logarithm"
 
 
 def shared(function: Function[Any], failures: Trials, passes: Trials) -> Pattern | None:
@@ -43,7 +43,7 @@ def _patterns(function: Function[Any], failures: Trials, passes: Trials) -> Iter
     yield from function.verb.patterns(function.conventions)
     if any(trial.work >= min(failure.work for failure in failures) for trial in passes):
         yield Pattern(UNDERFLOW, lambda t: t.expected.regime == "large", exceptions=2)
-    if len(failures) > 2 and passes:
+    if len(failures) > 1 and passes:
         yield from function.family.patterns
 
 

@@ -49,7 +49,10 @@ def _viterbi(em: BaumWelch) -> BestPath | None:
     if em.first.exact.log_likelihood == -math.inf:
         return None
     best, path = em.first.exact.best
-    if (regime := em.regime(-best)) is None:
+    regime = em.regime(-best)
+    if regime != "ordinary" and em.first.spread <= em.declared.precision.depth:
+        regime = "large"  # there is no backward pass whose range could matter
+    if regime is None:
         return None
     return BestPath(
         path=np.array(path),
