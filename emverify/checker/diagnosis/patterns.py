@@ -12,7 +12,7 @@ from emverify.checker.precision import Floats
 from emverify.checker.search.trials import Search
 
 Trials = Sequence[Trial[Any]]
-UNDERFLOW = "a product of probabilities underflows: scale it, or keep it as a logarithm"
+UNDERFLOW = "it fails only on tiny probabilities, as when a product underflows or meets a floor"
 
 
 def shared(function: Function[Any], failures: Trials, passes: Trials) -> Pattern | None:
@@ -43,8 +43,8 @@ def _patterns(function: Function[Any], failures: Trials, passes: Trials) -> Iter
     yield from function.verb.patterns(function.conventions)
     if any(trial.work >= min(failure.work for failure in failures) for trial in passes):
         yield Pattern(UNDERFLOW, lambda t: t.expected.regime == "large", exceptions=2)
-    if len(failures) > 1 and passes:
-        yield from function.family.patterns
+    if passes:  # what a single failure has that no pass has may be chance
+        yield from (p for p in function.family.patterns if len(failures) > 1 or p.exceptions)
 
 
 def _having(symptom: str, message: str, test: Callable[[Floats], Any]) -> Pattern:

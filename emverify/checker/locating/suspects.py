@@ -132,7 +132,8 @@ class Inspection:
             rivals = (m for m in meant.values() if m.table.name == match.table.name)
             is_best = _evidence(match) == max(map(_evidence, rivals))
             if is_best and self.is_grounded(match.table.name):
-                yield min(filter(match.is_like, self.matches), key=lambda m: m.times.max())
+                alike = (m for m in self.matches if match.is_like(m) and m.wrong.any())
+                yield min(alike, key=lambda m: m.times.max())
 
     def _may_be(self, match: Match, least: int) -> bool:
         """Whether a variable that differs from a table may be the code's attempt at it."""

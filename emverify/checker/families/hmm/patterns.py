@@ -44,7 +44,7 @@ PATTERNS = [
     ),
     Pattern(
         "it fails only where a state's weight falls far behind the others",
-        lambda trial: trial.expected.regime == "large" and _spread(trial.case) > 100,
+        lambda trial: trial.expected.regime != "extreme" and _spread(trial.case) > 100,
         exceptions=math.inf,
     ),
 ]
