@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from emverify.checker.domain import Domain, Facts
+from emverify.checker.domain import Domain
 from emverify.checker.family import Trial
 from emverify.checker.search.trials import Search
 
@@ -19,6 +19,9 @@ RESTRICTIONS: list[tuple[str, Any]] = [
     *((name, (2, None)) for name in ("length", "states", "words", "components", "dimensions")),
     ("zeros", False),
     *(("max_order", n) for n in (4, 2, 1, 3)),
+]
+# Code for one size fails on ordinary input. Elsewhere, a size only shuts out some kind of input.
+ONE_SIZE: list[tuple[str, Any]] = [
     *((name, n) for n in (2, 3, 4, 5) for name in ("dimensions", "components", "states", "words")),
 ]
 
@@ -27,7 +30,9 @@ def right_part(search: Search, failures: Sequence[Trial[Any]], regime: str) -> D
     """A narrower domain that holds none of the failures, and in which fresh cases pass."""
     function = search.function
     facts = [function.facts(trial.case) for trial in failures]
-    clear = (d for d in _narrower(function.domain, facts[0]) if not any(map(d.holds, facts)))
+    options = RESTRICTIONS + (ONE_SIZE if regime == "ordinary" else [])
+    narrower = _narrower(function.domain, [option for option in options if option[0] in facts[0]])
+    clear = (domain for domain in narrower if not any(map(domain.holds, facts)))
     probed = itertools.islice(clear, MOST_PROBED)
     return next((domain for domain in probed if _passes(search.within(domain), regime)), None)
 
@@ -43,8 +48,7 @@ def _passes(search: Search, regime: str) -> bool:
     return passed >= PROOFS
 
 
-def _narrower(domain: Domain, known: Facts) -> Iterator[Domain]:
-    options = [(name, value) for name, value in RESTRICTIONS if name in known]
+def _narrower(domain: Domain, options: Sequence[tuple[str, Any]]) -> Iterator[Domain]:
     for count in (1, 2, 3):
         for chosen in itertools.combinations(options, count):
             if len(dict(chosen)) == count:
