@@ -244,7 +244,8 @@ class Numbers:
 
     def _allowed(self, at: int, verdict: Verdict) -> float:
         relative, absolute = (np.broadcast_to(x, self.values.shape)[at] for x in self.tolerance)
-        return float(max(relative, verdict.tolerance) * self._unit[at] + absolute)
+        widest = max(relative, verdict.tolerance) if self.measured else relative
+        return float(widest * self._unit[at] + absolute)
 
     def _row(self, at: int) -> Indices:
         assert self.rows is not None

@@ -40,7 +40,7 @@ def _facts(case: PointCase) -> Facts:
 def _work(case: PointCase) -> float:
     points, each = len(case.points), case.dimensions ** (1.5 if "covs" in case.parts else 1)
     chain = points * (1 + case.axes[0] ** 2 / 50) if case.is_hmm else 0
-    return case.steps * (30 + points * math.prod(case.axes) * (2 + each) / 10 + chain)
+    return float(case.steps * (30 + points * math.prod(case.axes) * (2 + each) / 10 + chain))
 
 
 def _fit(case: PointCase, domain: Domain) -> PointCase:

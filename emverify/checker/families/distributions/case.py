@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emverify.checker.layouts import Arrays
 from emverify.checker.precision import Floats
@@ -64,7 +65,7 @@ class PointCase:
             for name in self.parts
         }
 
-    def flat(self, parts: Tables) -> Floats:
+    def flat(self, parts: Mapping[str, NDArray[Any]]) -> Floats:
         """The same, as one vector in the order of `layout`."""
         return np.concatenate([np.ravel(table) for table in self.laid_out(parts).values()])
 

@@ -73,7 +73,7 @@ def renewed(dice: Dice, case: PointCase, *, round_numbers: bool = False) -> Poin
     def covariances(shape: tuple[int, ...]) -> Floats:
         links, d = np.triu(numbers(shape, -1, 1), 1) / 2, shape[-1]
         links = (links + links.swapaxes(-1, -2)) / 2 ** int(math.log2(max(d - 1, 1)) / 2)
-        return links + diagonal_matrices(numbers(shape[:-1], 2, 5))
+        return np.asarray(links + diagonal_matrices(numbers(shape[:-1], 2, 5)))
 
     makers: dict[str, Callable[[tuple[int, ...]], Floats]] = {
         "means": lambda shape: numbers(shape, -2, 3),

@@ -1,8 +1,8 @@
 """What each verb must give for a mixture, and for an HMM that emits points."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, wraps
 from typing import Any, TypeVar
 
@@ -13,81 +13,21 @@ from emverify.checker.families.distributions.case import (
     PROBABILITIES,
     PointCase,
     Tables,
-    expanded,
 )
-from emverify.checker.families.distributions.emissions import condition, correlations
 from emverify.checker.families.distributions.exact import ExactPoints, TooWideError
 from emverify.checker.families.distributions.rounding import Rounding
 from emverify.checker.families.distributions.textbook import PointEM
+from emverify.checker.families.distributions.validity import NewParameters
 from emverify.checker.family import Pattern, Trial, Verb
-from emverify.checker.judge import OPEN_ROW, Numbers, Tolerance, Verdict
-from emverify.checker.languages.python import PYTHON, Language, PathFormula
-from emverify.checker.layouts import Arrays, table_of
+from emverify.checker.judge import Numbers, Tolerance
+from emverify.checker.languages.python import PathFormula
+from emverify.checker.layouts import Arrays
 from emverify.checker.paths import BestPath
-from emverify.checker.precision import Floats, Indices, Mask
+from emverify.checker.precision import Floats, Indices
 from emverify.checker.verbs import contracts
 
 T = TypeVar("T")
 LARGEST_STEP = 20_000  # the most parameters for which a step is worked out on balls
-VALID = {
-    "means": "finite",
-    "covs": "finite and positive definite",
-    "rates": "finite, and not negative",
-    "probs": "a probability",
-}
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class NewParameters(Numbers):
-    """A step's answer. The entries of a `starved` distribution need only be valid."""
-
-    case: PointCase
-    starved: Mask
-
-    def _improper(self, got: Floats, tolerance: Tolerance) -> Mask:
-        free = self.starved & self._open
-        invalid = self._invalid(got) if free.any() else free
-        return super()._improper(got, tolerance) | free & invalid
-
-    def _invalid(self, got: Floats) -> Mask:
-        case, invalid = self.case, {}
-        for name, places in self.layout.tables.items():
-            x = got[places]
-            if name == "covs":
-                x = expanded(x, case.form, case.parts["means"].shape)
-                singular = condition(correlations(x)) == np.inf
-                invalid[name] = np.broadcast_to(singular[..., None, None], x.shape)
-            else:
-                least, most = -np.inf if name == "means" else 0, 1 if name == "probs" else np.inf
-                invalid[name] = ~(np.isfinite(x) & (least <= x) & (x <= most))
-        return case.flat(invalid).astype(bool)
-
-    def _first_invalid(self, verdict: Verdict) -> int | None:
-        at = int(verdict.flaws[OPEN_ROW][0]) if verdict.symptom == OPEN_ROW else None
-        return at if at is not None and self.starved[at] else None
-
-    def difference(
-        self, got: Floats, verdict: Verdict, exact: Sequence[str], language: Language = PYTHON
-    ) -> str:
-        if (at := self._first_invalid(verdict)) is None:
-            return super().difference(got, verdict, exact, language)
-        return (
-            f"{language.entry(self.layout, at)} is {float(got[at])!r}. It has no counts, so any"
-            f" value will do, but it must be {VALID[table_of(self.layout, at)]}"
-        )
-
-    def assertions(self, verdict: Verdict, language: Language) -> list[str]:
-        """In comparisons, which every language spells alike, and which NaN fails."""
-        if (at := self._first_invalid(verdict)) is None:
-            return super().assertions(verdict, language)
-        name, entry = table_of(self.layout, at), language.entry(self.layout, at)
-        least = {"means": "> -1e308", "covs": "> 0"}.get(name, ">= 0")
-        found = [f"{entry} {least}", f"{entry} <= {1 if name == 'probs' else 1e308}"]
-        d = self.case.dimensions
-        if name == "covs" and self.case.form in ("full", "tied") and d > 1:
-            a, b, c = (language.entry(self.layout, at + step) for step in (0, 1, d + 1))
-            found.append(f"{a} * {c} > {b} * {b}")
-        return found
 
 
 def _certain(expect: Callable[[PointEM, Rounding], T | None]) -> Callable[[PointEM], T | None]:
@@ -117,20 +57,22 @@ def _log_likelihood(em: PointEM, rounding: Rounding) -> Numbers | None:
         return None
     value = ExactPoints.of(em.case).log_likelihood
     score = contracts.score(np.array([value]), 0, em.declared, Arrays.of(log_likelihood=()))
-    error = _of_logarithm(rounding) / max(abs(value), 1) if rounding.is_possible else 0
-    return replace(score, tolerance=Tolerance(error), regime=rounding.regime)
+    error = _of_logarithm(rounding) / max(abs(value), 1) if rounding.is_possible else None
+    return replace(
+        score, tolerance=Tolerance(error or rounding.precision.rounding(0)), regime=rounding.regime
+    )
 
 
 @_certain
 def _posteriors(em: PointEM, rounding: Rounding) -> Numbers | None:
     if rounding.regime is None or not rounding.is_possible:
         return None
-    table = ExactPoints.of(em.case).posteriors
+    table, least = ExactPoints.of(em.case).posteriors, rounding.precision.rounding(64)
     return Numbers(
         layout=Arrays.of(posteriors=table.shape),
         values=table.ravel(),
         tolerance=Tolerance(
-            np.where(table > rounding.floor, rounding.posteriors, 0).ravel(), 2 * rounding.floor
+            np.where(table > rounding.floor, rounding.posteriors, least).ravel(), 2 * rounding.floor
         ),
         rows=np.repeat(np.arange(len(table)), table.shape[1]),
         regime=rounding.regime,

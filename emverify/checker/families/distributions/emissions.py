@@ -91,7 +91,7 @@ class Poissons(Emissions):
         return np.asarray(gammaln(self.x + 1))
 
     @stage
-    def log_densities(self) -> Floats:  # type: ignore[override]
+    def log_densities(self) -> Floats:
         return np.asarray(np.sum(self.matches - self.decays - self.log_factorials, axis=-1))
 
     @property
@@ -111,7 +111,7 @@ class Bernoullis(Emissions):
         return np.asarray(xlog1py(1 - self.x, -self.old))
 
     @stage
-    def log_densities(self) -> Floats:  # type: ignore[override]
+    def log_densities(self) -> Floats:
         return np.asarray(np.sum(self.matches + self.misses, axis=-1))
 
     @property
@@ -156,7 +156,7 @@ class Gaussians(Emissions):
     def distances(self) -> Floats:
         """(x − μ)ᵀ Σ⁻¹ (x − μ)."""
         away = np.moveaxis(self.away, 0, -2)
-        return np.moveaxis(np.sum(away @ self.precisions * away, axis=-1), -1, 0)
+        return np.asarray(np.moveaxis(np.sum(away @ self.precisions * away, axis=-1), -1, 0))
 
     @stage
     def log_determinants(self) -> Floats:
@@ -169,7 +169,7 @@ class Gaussians(Emissions):
         return self.em.case.dimensions * math.log(2 * math.pi)
 
     @stage
-    def log_densities(self) -> Floats:  # type: ignore[override]
+    def log_densities(self) -> Floats:
         return -(self.distances + self.log_determinants + self.constant) / 2
 
     @cached_property

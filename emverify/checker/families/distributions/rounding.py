@@ -133,7 +133,7 @@ class Rounding:
             else:
                 empty = self.starved
                 if name == "covs" and self.case.form == "tied":
-                    empty = empty.all(axis=-1, keepdims=True)
+                    empty = np.asarray(empty.all(axis=-1, keepdims=True))
                 empty = empty.reshape(empty.shape + (1,) * (table.ndim - empty.ndim))
             found[name] = np.broadcast_to(empty & (name not in em.fixed), table.shape)
         return found

@@ -103,7 +103,7 @@ def _rounder_numbers(table: Floats, origin: Floats) -> Iterator[Floats]:
     for at in np.ndindex(table.shape) if table.size <= FEW else ():
         x = away[at]
         options = 0, 1, x.round(), abs(x), np.trunc(x / 2), _digits(x, 1), x - np.sign(x)
-        yield from (origin + _with(away, at, value) for value in dict.fromkeys(map(float, options)))
+        yield from (origin + _with(away, at, value) for value in dict.fromkeys(np.array(options)))
 
 
 def _with(table: Floats, at: tuple[int, ...], value: float) -> Floats:

@@ -32,7 +32,8 @@ def _carried_over(variants: Sequence[Variant], stages: set[str]) -> Iterator[Var
     """Those that change only these stages, in words that fit points."""
     for variant in variants:
         changes = dict(variant.changes)
-        if len(changes) > 1 and changes.pop("totals", None):  # a style of `discrete.in_every_style`
+        if len(changes) > 1 and "totals" in changes:  # a style of `discrete.in_every_style`
+            del changes["totals"]
             changes["row_totals"] = _by_occupancy(slice(-1))
         if changes.keys() - {"row_totals"} <= stages and not re.search(
             ABOUT_WORDS, variant.message
