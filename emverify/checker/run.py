@@ -105,7 +105,8 @@ class Checker:
         found = sorted(causes(search, failures), key=self._rank) if failures else []
         findings = dict(zip(found, counterexample.findings(search, found), strict=True))
         excuses = self.expected.excuses(function.name, found)
-        if any(cause not in excuses and not cause.is_mismatch for cause in found):
+        new = [cause for cause in found if cause not in excuses and not cause.is_mismatch]
+        if new and not any(cause.is_arithmetic for cause in found):
             self._suggest_domain(search, failures)
         for regime in self.regimes_of(function):
             reasons = {

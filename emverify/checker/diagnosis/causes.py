@@ -42,6 +42,7 @@ class Cause:
     size: float = np.inf  # of the largest error that it makes
     earlier: Trials = ()
     is_mismatch: bool = False  # the adapter is at fault, and not the code
+    is_arithmetic: bool = False  # it depends on the numbers, and so on no domain
     pattern: Pattern | None = field(default=None, repr=False)
     lens: Lens = field(default=lambda trial: trial.verdict, repr=False)  # what shows this cause
     others: Variants = ()  # the code's other known faults
@@ -217,7 +218,7 @@ class _Inquiry:
             else:
                 size = max(trial.verdict.size for trial in shown)
                 smallest = self._smallest(_clearest(shown, lens), lens)
-                found.append(Cause(smallest, [regime], message, size))
+                found.append(Cause(smallest, [regime], message, size, is_arithmetic=True))
         return trials
 
     def _investigated(self, regime: str, shown: Trials, seen: Trials, lens: Lens) -> Cause:
