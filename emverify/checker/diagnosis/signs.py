@@ -24,10 +24,9 @@ def shown(
         kept = [variety for variety in varieties if _is_borne_out(sign, variety, search)]
         own = [trial for trial in own if sign.variety(trial.case) in kept]
         if own and not _fails_without(sign, own[0], search, residual):
-            every = list(dict.fromkeys(sign.variety(trial.case) for trial in search.history))
-            listed = ", ".join(variety for variety in every if variety in kept)
-            where = f"{ONLY}{listed})" if len(kept) < len(every) else ""
-            yield sign.message + where, own, lens
+            every = {sign.variety(trial.case) for trial in search.history}
+            where = f"{ONLY}{', '.join(sorted(kept))})" if len(kept) < len(every) else ""
+            yield sign.message + where, sorted(own, key=lambda t: sign.variety(t.case)), lens
             failures = [trial for trial in failures if trial not in own]
 
 
