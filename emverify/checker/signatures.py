@@ -65,6 +65,7 @@ SIGNATURES = {
     },
     "bleu": Signature("bleu", "score", ("hypotheses", "references", "max_order")),
     "perplexity": Signature("perplexity", "value", ("probs",)),
+    "lm_perplexity": Signature("lm", "perplexity", ("model", "sequences")),
     "log_likelihood": Signature("own", "log_likelihood", ("q", "corpus")),
     "em_step": Signature("own", "em_step", ("q", "corpus")),
 }

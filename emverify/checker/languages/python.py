@@ -91,7 +91,8 @@ class Language:
             return f"{test.name}({', '.join(written)})"
 
         *earlier, last = test.calls
-        lines = [call({name: notation.source(x) for name, x in one.items()}) for one in earlier]
+        lines = [x.definition for x in last.values() if hasattr(x, "definition")]
+        lines += [call({name: notation.source(x) for name, x in one.items()}) for one in earlier]
         lines += [f"{name} = {notation.source(value)}" for name, value in last.items()]
         copied = [name for name, x in last.items() if test.rereads and not isinstance(x, str)]
         given = {name: f"{name}.copy()" if name in copied else name for name in last}
