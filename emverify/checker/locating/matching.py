@@ -139,8 +139,8 @@ class Match:
         """Whether the other has the same name and errors, but for the factors of its rows."""
         if (other.table, other.snapshot.name) != (self.table, self.snapshot.name):
             return False
-        errors = (match.gaps - match.shifts[:, None] for match in (self, other))
-        return bool(np.allclose(*errors, rtol=0, atol=self.tolerance, equal_nan=True))
+        ours, theirs = (match.gaps - match.shifts[:, None] for match in (self, other))
+        return bool(np.allclose(ours, theirs, rtol=0, atol=self.tolerance, equal_nan=True))
 
     @cached_property
     def merit(self) -> tuple[int, ...]:

@@ -62,7 +62,14 @@ class Origins:
                 found.append(order[lag:][is_pair & (lines[lag:] == lines[:-lag])])
         if (time := self._first(found)) is None:
             return None
-        return self._first([np.flatnonzero(self.values == self.values[time])]) or time
+        return self.of_copy(time) or time
+
+    def of_copy(self, time: int) -> int | None:
+        """When the very same number was first written, unless that was in a right table."""
+        same = np.flatnonzero(self.values == self.values[time])
+        if not same.size or not self.values[time] % 1 or _is_round(self.readings[0][time]):
+            return None
+        return int(same[0]) if self._first([same]) == same[0] else None
 
     def of_nan(self) -> int | None:
         """When NaN was first computed, rather than spelt out."""

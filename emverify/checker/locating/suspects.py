@@ -156,7 +156,15 @@ class Inspection:
         names = [table.name for table in self.tables]
         place = names.index(match.table.name) if match.table.name in names else len(names)
         finished = np.unique(match.values).size
-        return _evidence(match), match.telling, -place, -match.misfit, finished, match.times.max()
+        return (
+            _evidence(match),
+            match.telling,
+            -place,
+            match.right_rows.sum(),
+            -match.misfit,
+            finished,
+            match.times.max(),
+        )
 
     def _misscaled(self) -> Iterator[Match]:
         odd = self.proportional - self.right
@@ -188,6 +196,7 @@ class Inspection:
             alike = [form[row] - match.right[row] + right for form in others]
             got = np.where(match.compared[row], match.logs[row], np.nan)
             origin = None if table.is_whole else origins.of_row(got, right, alike)
+            origin = origins.of_copy(written) if origin is None else origin
             computed = (
                 origin if origin is not None and origin <= match.times[row].max() else written
             )

@@ -93,7 +93,7 @@ def undiagnosed(monkeypatch):
         return [Cause(trials[0], [regime]) for regime, trials in failures.items()]
 
     monkeypatch.setattr(run, "causes", first)
-    monkeypatch.setattr(run.Run, "_suggest_domain", lambda *_: None)
+    monkeypatch.setattr(run.Checker, "_suggest_domain", lambda *_: None)
 
 
 @pytest.mark.usefixtures("undiagnosed")

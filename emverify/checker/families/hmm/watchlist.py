@@ -117,7 +117,9 @@ def _tables(em: BaumWelch, verb: str) -> Iterator[Table]:
     for owner, one in enumerate(em.chains()):
         yield from chain_tables(one, owner, verb)
     for counts in (em.counts, em.smoothed) if verb in ("em_step", "train") else ():
-        for (part, name), logs in zip(COUNTS.items(), em.model.split(np.log(counts)), strict=False):
+        for (part, name), logs in zip(
+            COUNTS.items(), em.model.split(np.log(counts))[:3], strict=False
+        ):
             yield Table(name, logs, AXES[part], (part,))
 
 

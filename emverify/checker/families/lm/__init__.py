@@ -147,7 +147,7 @@ def _working(scoring: Scoring) -> str:
     return f"{notation.table([['token', 'after', 'probability'], *rows])}\n{total}"
 
 
-FAMILY = Family(
+FAMILY = Family[Evaluation](
     verbs={"perplexity": Verb(expect=_expect, stage="value")},
     textbook=Scoring,  # type: ignore[arg-type]
     kinds=lambda _: KINDS,

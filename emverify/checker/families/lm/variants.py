@@ -1,5 +1,6 @@
 """What goes wrong between token ids and their probabilities."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -93,7 +94,7 @@ RIGHT = _sliding(1, lambda c: c), _sliding(0, lambda c: c - 1), *map(_new_parts,
 def _windows() -> Iterator[Variant]:
     cuts: list[tuple[str, Cut]] = [(DROPPED, cut) for cut in APART]
     for extra in (0, 1):
-        strides = [*STRIDES, lambda c, extra=extra: c + extra - 2]
+        strides: list[Stride] = [*STRIDES, partial(operator.add, extra - 2)]
         cuts += [
             (TWICE, _sliding(extra, s, stops=stops)) for s in strides for stops in (True, False)
         ]
