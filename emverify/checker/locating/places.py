@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from emverify.checker.diagnosis.causes import Cause
+from emverify.checker.diagnosis.evidence import NO_ANSWER
 from emverify.checker.family import SMALL, Trial
 from emverify.checker.locating.reading import Reading, file_and_line, location_at, right_tables
 from emverify.checker.locating.recording import Recording
@@ -20,7 +21,10 @@ def locations(search: Search, causes: Sequence[Cause]) -> list[Location | None]:
     """A place for each cause, or None. A line goes to the first cause that leads to it."""
     found: dict[Cause, Location] = {}
     for cause in causes:
-        place = _locate(search, cause)
+        try:
+            place = _locate(search, cause)
+        except NO_ANSWER:  # the code's variables may hold anything, and must not cost the report
+            continue
         if place and not any((p.file, p.line) == (place.file, place.line) for p in found.values()):
             found[cause] = place
     return [found.get(cause) for cause in causes]

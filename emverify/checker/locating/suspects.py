@@ -149,8 +149,10 @@ class Inspection:
         if is_minor and not (match.is_named or match.is_close or match.telling > 1):
             return False
         others = [m for m in good if m.snapshot.serial == match.snapshot.serial]
-        is_taken = any(m.is_named or m.table.name == table.name for m in others)
-        return _evidence(match) >= least and (not others or (match.is_named and not is_taken))
+        is_source = all(
+            self._leads_to(m.table.name, [table.name]) and not m.is_named for m in others
+        )
+        return _evidence(match) >= least and (not others or (match.is_named and is_source))
 
     def _likeness(self, match: Match) -> tuple[float, ...]:
         names = [table.name for table in self.tables]
@@ -214,7 +216,7 @@ def _spoils(match: Match, right: Sequence[Match]) -> bool:
     """Whether a table that was right is then floored, say, or divided by the wrong sums."""
     if not match.is_named or match.times[match.compared].min() <= max(m.times.max() for m in right):
         return False
-    return match.is_close or not any(np.nanmax(abs(m.shifts)) < 1e-3 for m in right)
+    return match.is_close or not any(not (abs(m.shifts) > 1e-3).any() for m in right)
 
 
 def _contents(snapshot: Snapshot) -> object:
