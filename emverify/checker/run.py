@@ -10,7 +10,8 @@ import numpy as np
 from emverify.checker import counterexample, coverage
 from emverify.checker.conventions import Conventions, require
 from emverify.checker.diagnosis import domains, patterns
-from emverify.checker.diagnosis.causes import Cause, causes
+from emverify.checker.diagnosis.causes import Cause
+from emverify.checker.diagnosis.inquiry import causes
 from emverify.checker.domain import Domain
 from emverify.checker.family import Family, Function, Trial, load_family
 from emverify.checker.marks import Marks
