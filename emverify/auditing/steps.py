@@ -115,7 +115,8 @@ class Step(ABC, Generic[C]):
     def known_variants(self) -> str | None:
         """The faults that give the wrong tables, as far as any are known.
 
-        Those of the M-step come first, since they need no new pass over the corpus.
+        Those of the M-step come first, since they need no new pass over the corpus. A fault
+        in that pass would spoil more than one entry.
         """
         textbook, catalogue = self.family()
         catalogue = variants_for("em_step", catalogue)
@@ -124,7 +125,7 @@ class Step(ABC, Generic[C]):
             evidence = Evidence(textbook, "step", tried, self.conventions)
             explanation = explain(evidence, [self.trial])
             rest = evidence.residual(self.trial, explanation)
-            if rest is not None and not rest.symptom:
+            if len(self.wrong) == 1 or (rest is not None and not rest.symptom):
                 break
         found = (
             evidence.wording(explanation, message, [self.trial])

@@ -8,6 +8,7 @@ NAMES = (
     "hmmlearn",
     "hmmlearn-scaling",
     "nltk",
+    "nltk-float32",
     "sacrebleu",
     "pomegranate",
     "pomegranate-float32",

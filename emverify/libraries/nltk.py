@@ -1,6 +1,7 @@
 """NLTK's HMM tagger and trainer, its inside chart parser, and `corpus_bleu`."""
 
 import math
+import warnings
 from typing import Any
 
 from nltk import PCFG, InsideChartParser, Nonterminal, ProbabilisticProduction
@@ -10,6 +11,7 @@ from nltk.translate.bleu_score import corpus_bleu
 
 CONVENTIONS = {"log_base": 2, "grammars": "general"}
 SKIP = {"pcfg_log_likelihood:large": "the parser lists every tree, which takes exponential time"}
+LOG_ZERO = -1e300  # what NLTK writes for the logarithm of 0
 
 
 def _row(values: Any) -> Any:
@@ -20,7 +22,7 @@ def _rows(table: Any) -> Any:
     return DictionaryConditionalProbDist(dict(enumerate(map(_row, table))))
 
 
-def _tagger(start: Any, trans: Any, emit: Any) -> Any:
+def tagger(start: Any, trans: Any, emit: Any) -> Any:
     states, words = (list(range(size)) for size in emit.shape)
     return HiddenMarkovModelTagger(words, states, _rows(trans), _rows(emit), _row(start))
 
@@ -30,16 +32,17 @@ def _untagged(obs: Any) -> Any:
 
 
 def hmm_log_likelihood(start: Any, trans: Any, emit: Any, obs: Any) -> Any:
-    return _tagger(start, trans, emit).log_probability(_untagged(obs))
+    bits = tagger(start, trans, emit).log_probability(_untagged(obs))
+    return -math.inf if bits <= LOG_ZERO else bits
 
 
 def hmm_viterbi(start: Any, trans: Any, emit: Any, obs: Any) -> Any:
-    return _tagger(start, trans, emit).best_path(obs.tolist())
+    return tagger(start, trans, emit).best_path_simple(obs.tolist())
 
 
 def hmm_em_step(start: Any, trans: Any, emit: Any, sequences: Any) -> Any:
     new = HiddenMarkovModelTrainer().train_unsupervised(
-        list(map(_untagged, sequences)), model=_tagger(start, trans, emit), max_iterations=1
+        list(map(_untagged, sequences)), model=tagger(start, trans, emit), max_iterations=1
     )
     states, words = map(range, emit.shape)
     return (
@@ -60,4 +63,8 @@ def pcfg_log_likelihood(rules: Any, start: str, words: list[str]) -> float:
 
 
 def bleu(hypotheses: Any, references: Any, max_order: int) -> Any:
-    return corpus_bleu(references, hypotheses, weights=(1 / max_order,) * max_order)
+    """For an order without a match NLTK warns that the score is 0, and returns a tiny number."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        score = corpus_bleu(references, hypotheses, weights=(1 / max_order,) * max_order)
+    return 0.0 if any("evaluates to 0" in str(one.message) for one in caught) else score

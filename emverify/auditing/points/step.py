@@ -7,35 +7,23 @@ from functools import cached_property
 import numpy as np
 
 from emverify.auditing.steps import Step
-from emverify.checker.conventions import Conventions
 from emverify.checker.families.distributions import contracts, signs, variants
 from emverify.checker.families.distributions.case import PointCase, Tables, diagonals, expanded
 from emverify.checker.families.distributions.emissions import condition, correlations
 from emverify.checker.families.distributions.rounding import Rounding
-from emverify.checker.families.distributions.textbook import PointEM
+from emverify.checker.families.distributions.textbook import M_STEP, PointEM
 from emverify.checker.judge import OPEN_ROW, Numbers, Tolerance
 from emverify.checker.layouts import table_of
-from emverify.checker.textbook import Variant, Variants
+from emverify.checker.textbook import Variant
 from emverify.formal.models import Event
 
 EPSILON = float(np.finfo(float).eps)
 
 
-class SharedEStep(PointEM):
-    """Variants of the M-step all start from one E-step."""
+class _OneStep(PointEM):
+    """With only one step to explain, the M-step's variants are tried however large it is."""
 
-    quick = (
-        *("conventions", "prior", "smoothed", "row_totals", "probabilities", "updated", "counts"),
-        *("sums", "divisors", "new_locations", "pseudo_count", "centres", "scatter_weights"),
-        *("scatters", "denominators", "estimates", "ridged", "new_covs"),
-    )
-
-    def __init__(self, case: PointCase, conventions: Conventions, variants: Variants = ()) -> None:
-        super().__init__(case, conventions, variants)
-        if all(name in self.quick for variant in variants for name in variant.changes):
-            right = Rounding.of(PointEM(case, conventions)).em
-            shared = ["responsibilities", "chains"] if case.is_hmm else ["responsibilities"]
-            vars(self).update({name: getattr(right, name) for name in shared})
+    quick = M_STEP
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ class PointStep(Step[PointCase]):
         return {name: own.get(name, 0 * table) for name, table in self.case.parts.items()}
 
     def family(self) -> tuple[type[PointEM], Iterable[Variant]]:
-        return SharedEStep, variants.catalogue(list(self.case.parts))
+        return _OneStep, variants.catalogue(list(self.case.parts))
 
     def work(self) -> float:
         """The textbook goes through an HMM point by point, and through all else in arrays."""

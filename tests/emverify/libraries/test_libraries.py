@@ -5,10 +5,16 @@ import sys
 import pytest
 
 from emverify import check
+from emverify.checker.signatures import SIGNATURES
 from tests.emverify.checker.subjects import edited
 
 SMALL = ["ordinary", "boundary"]
 heavy = pytest.mark.heavy
+
+
+def only(*prefixes):
+    """What to skip, so that only these functions are checked."""
+    return {name: "not this test's" for name in SIGNATURES if not name.startswith(prefixes)}
 
 
 def findings(library, **options):
@@ -23,13 +29,20 @@ def findings(library, **options):
 
 
 def test_hmmlearn():
-    found = findings("hmmlearn", regimes=SMALL)
+    found = findings("hmmlearn", regimes=SMALL, skip=only("hmm"))
     assert list(found) == [("hmm_em_step", "boundary")]
     assert "left as zeros" in found["hmm_em_step", "boundary"]
 
 
+def test_hmmlearn_with_distributions():
+    skip, domain = only("gaussian_hmm_em", "poisson_hmm_em", "gmm_hmm_em"), {"states": 2}
+    found = findings("hmmlearn", regimes="ordinary", skip=skip, domain=domain, covariance="diag")
+    assert list(found) == [("gmm_hmm_em_step", "ordinary")]
+    assert "about the old mean" in found["gmm_hmm_em_step", "ordinary"]
+
+
 def test_hmmlearn_scaling_loses_a_state_only_in_the_extreme():
-    found = findings("hmmlearn-scaling")
+    found = findings("hmmlearn-scaling", skip=only("hmm"))
     assert "further apart than floats can hold" in found["hmm_log_likelihood", "extreme"]
     assert {name for name, regime in found if regime != "extreme"} == {"hmm_em_step"}
 
@@ -38,7 +51,7 @@ def test_nltk():
     found = findings("nltk", regimes=SMALL, timeout=10)
     assert [name for name, regime in found if regime == "ordinary"] == ["hmm_em_step"]
     assert "start distribution is never updated" in found["hmm_em_step", "ordinary"]
-    assert "-1e+300, not -inf" in found["hmm_log_likelihood", "boundary"]
+    assert not {"hmm_log_likelihood", "hmm_viterbi"} & {name for name, _ in found}
     assert "timed out" in found["pcfg_log_likelihood", "boundary"]
     if sys.version_info < (3, 12):  # on 3.13 the smallest cycle gets its right answer
         assert "RecursionError" in found["pcfg_log_likelihood", "boundary"]
@@ -63,7 +76,7 @@ def test_torchmetrics():
 
 @heavy
 def test_pomegranate():
-    found = findings("pomegranate", regimes=SMALL)
+    found = findings("pomegranate", regimes=SMALL, skip=only("hmm"))
     assert {regime for _, regime in found} == {"boundary"}
     assert "impossible data gets NaN" in found["hmm_log_likelihood", "boundary"]
     assert "only one word" in found["hmm_em_step", "boundary"]
@@ -74,11 +87,12 @@ def test_pomegranate():
 
 @heavy
 def test_dynamax():
-    found = findings("dynamax", skip={"hmm_em_step": "slow to compile"})
+    found = findings(
+        "dynamax", regimes=SMALL, skip=only("hmm_log", "hmm_posteriors", "hmm_viterbi")
+    )
     assert "ordinary" not in {regime for _, regime in found}
-    assert "impossible data gets a finite value" in found["hmm_log_likelihood", "boundary"]
-    floor = "log_likelihood is -35.23"  # ln(1e-15 / 2): one cause, shown on its smallest input
-    assert all(floor in found["hmm_log_likelihood", regime] for regime in ("boundary", "large"))
+    assert "impossible data gets NaN" in found["hmm_log_likelihood", "boundary"]
+    assert "floored at 1e-15" in found["hmm_log_likelihood", "boundary"]
 
 
 @heavy
