@@ -149,8 +149,8 @@ class Audit:
         for k in self._with("wrong")[:1]:
             value, cause = self.reported[k].value, self.reported[k].diagnosis
             yield (
-                f"The likelihood reported for snapshot {k} is wrong: {value:.12g}, not"
-                f" {certain(self.log_likelihoods[k], 12)}{f'; {cause}' if cause else ''}."
+                f"The likelihood reported for snapshot {k} is wrong: {value:.16g}, not"
+                f" {certain(self.log_likelihoods[k], 16)}{f'; {cause}' if cause else ''}."
             )
 
 

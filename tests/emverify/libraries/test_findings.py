@@ -6,6 +6,9 @@ from importlib import import_module
 import numpy as np
 import pytest
 
+from emverify import audit
+from emverify.checker.signatures import DISTRIBUTED
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 heavy = pytest.mark.heavy
 ONE, HALF, SAME = [1.0], [0.5, 0.5], [[1.0, 0.0], [0.0, 1.0]]
@@ -52,3 +55,26 @@ def test_dynamax_floors_a_weight_but_not_a_zero():
 def test_dynamax_with_its_own_prior_copes_with_what_has_no_count():
     new = call("dynamax", "hmm_em_step", [1.0, 0.0], SAME, [HALF, HALF], [[0, 0]])
     assert np.array(new[2]) == pytest.approx(np.array([[2.1 / 2.2, 0.1 / 2.2], HALF]))
+
+
+@heavy
+@pytest.mark.parametrize(
+    "family",
+    ["gaussian_mixture", "poisson_mixture", "bernoulli_mixture", "gaussian_hmm", "poisson_hmm"],
+)
+def test_pomegranate_takes_the_em_step_on_plain_data(family):
+    rows, points = np.array([[0.7, 0.3], [0.2, 0.8]]), np.array([[0, 1], [1, 1], [1, 0], [0, 0]])
+    numbers = {"start": HALF, "weights": HALF, "covs": [np.eye(2)] * 2}
+    before = {name: numbers.get(name, rows) for name in DISTRIBUTED[family].split()}
+    data = [points] if "start" in before else points
+    score = call("pomegranate", f"{family}_log_likelihood", *before.values(), points)
+    new = call("pomegranate", f"{family}_em_step", *before.values(), data)
+    after = dict(zip(before, (tensor.detach().numpy() for tensor in new), strict=True))
+    result = audit([before, after], data)
+    assert result.ok, result
+    assert float(score) == pytest.approx(float(result.log_likelihoods[0]), rel=1e-11)  # its ln 2π
+
+
+@heavy
+def test_pomegranate_takes_0_times_ln_0_for_nan():
+    assert call("pomegranate", "poisson_mixture_log_likelihood", ONE, [[0.0]], [[0]]).isnan()
