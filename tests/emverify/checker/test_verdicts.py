@@ -132,3 +132,9 @@ def test_rtol_sets_small_errors_aside_and_says_so():
     assert "rtol=1e-09" in last_line(report)
     both = functions("scaled", *floor, *PADDED)["hmm_em_step"]
     assert not check(hmm_em_step=both, regimes="ordinary", rtol=1e-9).ok
+
+
+def test_an_expected_crash_says_that_later_inputs_were_left_out(tmp_path):
+    (path := tmp_path / "crash.py").write_text("import os\ndef perplexity(probs): os._exit(3)\n")
+    report = check(path, regimes=["ordinary"], expected_failures={"perplexity": "it crashes"})
+    assert "Left out: the inputs that were due after a crash" in last_line(report)
