@@ -130,7 +130,7 @@ class Numbers:
         clear = self._unit * tolerance.relative > 1e-3 * (tolerance.absolute + self.aside)
         beyond = np.maximum(gap - tolerance.absolute - self.aside, 0)
         sizes = (gap / self._largest)[wrong] if wrong.any() else improper
-        slight = gap / self._largest < 1e-3 * np.max(sizes, initial=0)
+        slight = gap / self._largest < 1e-3 * float(np.max(sizes, initial=0))
         order = np.argsort(slight, kind="stable")  # an entry that may be mere rounding comes last
         return Verdict(
             {symptom: order[mask[order]] for symptom, mask in flaws.items() if mask.any()},

@@ -12,7 +12,6 @@ from emverify.checker.diagnosis.causes import Cause
 from emverify.checker.signatures import REGIMES, SIGNATURES
 
 Reasons = Mapping[str, str | Sequence[str]]  # for "function" or "function:regime"
-LOUD = re.compile(r"\bnan\b|\braises?\b|\bexception|[a-z]error\b|\bcrash", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def _may_mean(reason: str, cause: Cause) -> bool:
     trial, words = cause.trial, reason.lower()
     if "underflow" in words and trial.expected.regime == "ordinary":
         return _shared(reason, cause) > 1
-    wrong = [] if trial.got is None else trial.got[trial.verdict.entries]
+    wrong = np.zeros(0) if trial.got is None else trial.got[trial.verdict.entries]
     is_plausible = len(wrong) > 0 and np.isfinite(wrong).all()
     is_loud = re.search(r"\bnan\b|\braises?\b|\bexception|[a-z]error\b|\bcrash", words)
     return _shared(reason, cause) > 1 or not (is_loud and is_plausible)
