@@ -56,7 +56,7 @@ class _Maker:
         widths += [] if is_hmm else [(70, 20, 2), (260, 6, 1)]
         plane = replace(recipe, dimensions=2)
         return {
-            "ordinary": [self.sized("well scaled data", 44)],
+            "ordinary": [self.sized("well scaled data", 34)],
             "boundary": [
                 *(self.sized(f"one {hidden[:-1]}", hidden=1, dimensions=d) for d in (1, 2)),
                 self.sized("one component", int(len(entries) > 1) * 2, components=1),
