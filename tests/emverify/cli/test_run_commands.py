@@ -12,7 +12,7 @@ import pytest
 from emverify import HMM, Bigram, Gaussian, load, numeric, save
 from emverify.cli import main
 from emverify.formal.models.distributions.arrays import arrays_of
-from emverify.numeric import em
+from emverify.numeric import maximising
 from tests.emverify.auditing import runs
 
 STOPPING = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
@@ -89,7 +89,7 @@ def test_fixed_parts_and_priors_reach_the_step(run):
 @pytest.mark.parametrize("number", STOPPING)
 def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
     expected = run("train text --states 2 --steps 3 --out three --json")["log_likelihoods"]
-    calls, m_step = [], em.m_step
+    calls, m_step = [], maximising.m_step
 
     def interrupted(*arguments):
         calls.append(1)
@@ -97,7 +97,7 @@ def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
             os.kill(os.getpid(), number)
         return m_step(*arguments)
 
-    monkeypatch.setattr(em, "m_step", interrupted)
+    monkeypatch.setattr(maximising, "m_step", interrupted)
     monkeypatch.setattr(os, "fsync", lambda _: os.kill(os.getpid(), number))  # and while saving
     before = signal.signal(number, lambda *_: None)
     result = run("train text --states 2 --steps 50 --out m --json", 130)
@@ -108,13 +108,13 @@ def test_an_interrupt_keeps_the_last_complete_step(number, run, monkeypatch):
 
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="the system has no SIGHUP")
 def test_training_under_nohup_goes_on(run, monkeypatch):
-    m_step = em.m_step
+    m_step = maximising.m_step
 
     def hung_up(*arguments, **options):
         os.kill(os.getpid(), signal.SIGHUP)
         return m_step(*arguments, **options)
 
-    monkeypatch.setattr(em, "m_step", hung_up)
+    monkeypatch.setattr(maximising, "m_step", hung_up)
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     result = run("train text --states 2 --steps 3 --json")
     signal.signal(signal.SIGHUP, before)

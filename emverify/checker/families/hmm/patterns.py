@@ -44,7 +44,11 @@ PATTERNS = [
     ),
     Pattern(
         "it fails only where a state's weight falls far behind the others",
-        lambda trial: trial.expected.regime != "extreme" and _spread(trial.case) > 100,
+        lambda trial: (
+            trial.expected.regime != "extreme"
+            and _longest(trial.case) > 50
+            and _spread(trial.case) > 100
+        ),
         exceptions=math.inf,
     ),
 ]
