@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from types import FrameType
+from traceback import walk_tb
+from types import FrameType, TracebackType
 from typing import Any
 
 import numpy as np
 
 from emverify.proofs.execution.context import SourceLine, Step, Undecided, current
+from emverify.proofs.execution.standins import arithmetic, python
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.standins.scalars import Symbolic
 from emverify.proofs.execution.surroundings import Surroundings
@@ -19,6 +21,10 @@ from emverify.proofs.execution.surroundings import Surroundings
 KEYWORDS = "end", "covariance_type"  # the other arguments go by position
 # These are how a gap in the stand-ins shows. The code must not be left to catch one.
 _GAPS = TypeError, AttributeError, NotImplementedError, RecursionError, MemoryError
+# The stand-ins raise these where floats do, and so do the modules below with any error.
+_AS_ON_FLOATS = ZeroDivisionError, FloatingPointError, IndexError, np.linalg.LinAlgError, Warning
+_FAITHFUL = arithmetic.__name__, python.__name__
+_COMPREHENSIONS = "<genexpr>", "<listcomp>"
 
 
 @dataclass
@@ -27,6 +33,7 @@ class Call:
     error: BaseException | None = None
     place: SourceLine | None = None  # of the error
     steps: list[Step] = field(default_factory=list)
+    if_caught: Undecided | None = None  # for an error that may be another on floats
 
 
 def mapped(x: Any, number: Callable[[Symbolic], Any], array: Callable[[SymbolicArray], Any]) -> Any:
@@ -49,6 +56,10 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
     def enter(frame: FrameType, event: str, argument: Any) -> Any:
         if id(frame.f_globals) not in execution.namespaces:
             return None
+        if execution.blank_text and frame.f_code.co_name not in _COMPREHENSIONS:
+            execution.note("a value goes into text")
+        if name := code.rebinding.get(frame.f_code):
+            execution.note(f"it keeps state between calls in `{name}`")
         frame.f_trace_opcodes = steps and frame.f_code not in code.untraced
         return follow
 
@@ -58,12 +69,17 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
             made.steps.append((frame.f_code.co_filename, frame.f_lineno, frame.f_lasti))
         elif event == "line":
             execution.spend(2)
+            execution.blank_text = False
         elif event == "exception" and argument[1] is not made.error:
             made.error, made.place = argument[1], execution.place()
             declined = argument[0] is NotImplementedError and argument[2].tb_next is None
             if symbols and isinstance(made.error, _GAPS) and not declined:
-                reason = f"on symbols it raises {argument[0].__name__}: {made.error}"
-                execution.doubt = execution.doubt or Undecided(reason, made.place)
+                execution.note(f"on symbols it raises {argument[0].__name__}: {made.error}")
+            elif execution.blank_text:
+                made.if_caught = Undecided("a value goes into text", made.place)
+            elif symbols and _is_of_stand_in(made.error, argument[2]):
+                reason = f"it catches a {argument[0].__name__} that floats may not raise"
+                made.if_caught = Undecided(reason, made.place)
         return follow
 
     positional = [value for name, value in arguments.items() if name not in KEYWORDS]
@@ -72,7 +88,7 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
     assert here is not None
     here.f_trace_opcodes = True  # since Python 3.12 some frame must ask before tracing starts
     execution.spend(150)
-    execution.steps = made.steps
+    execution.steps, execution.blank_text = made.steps, False
     with code.substituted() if symbols else nullcontext(), np.errstate(**np.geterr()):
         sys.settrace(enter)
         try:
@@ -88,11 +104,20 @@ def call(code: Surroundings, arguments: Mapping[str, Any], *, symbols: bool, ste
     kept, execution.steps = code.state.restore(), []
     if execution.doubt:
         raise execution.doubt
+    if made.if_caught and made.error is None:
+        raise made.if_caught
     if kept:
         raise Undecided(f"it keeps state between calls in `{kept}`")
     if not traced:
         raise Undecided("its instructions could not be followed")
     return made
+
+
+def _is_of_stand_in(error: BaseException, traceback: TracebackType) -> bool:
+    """Whether a stand-in has raised it, and not on purpose."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(traceback)]
+    ours = any(module.startswith(__package__) for module in modules)
+    return ours and modules[-1] not in _FAITHFUL and not isinstance(error, _AS_ON_FLOATS)
 
 
 def parting(symbolic: Call, real: Call) -> SourceLine | None:

@@ -52,6 +52,7 @@ class Execution:
     places: dict["Node", SourceLine | None] = field(default_factory=dict)  # of each maximum
     route: Branching = field(init=False)
     steps: list[Step] = field(default_factory=list)  # of the call that is running
+    blank_text: bool = False  # whether the running line has got "?" as the text of a value
     doubt: Undecided | None = None  # kept here, because the code may swallow the exception
 
     def spend(self, work: float) -> None:
@@ -62,6 +63,10 @@ class Execution:
     def give_up(self, doubt: Undecided) -> NoReturn:
         self.doubt = self.doubt or doubt
         raise doubt
+
+    def note(self, reason: str) -> None:
+        """Let the call run on, but make its result unknown."""
+        self.doubt = self.doubt or Undecided(reason, self.place())
 
     def frame(self) -> FrameType | None:
         """The innermost frame of the code under proof."""

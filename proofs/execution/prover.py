@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -28,12 +28,14 @@ from emverify.proofs.execution.refuting import (
     floats,
     is_wrong,
     refute,
+    replay,
 )
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.surroundings import LateImport, Surroundings
 from emverify.proofs.execution.tasks import ProofStage, ProofTask, Variables, WrongAnswer
 
 PRECISION = 1200  # bits, which tell 1 − 1e-307 from 1
+REPLAYS = 2  # tries to run the real code down the other side of a line that branches
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class CodeProver:
     def __init__(self, code: Surroundings) -> None:
         self.code, self.inputs, self.paths = code, 0, 0
         self._variables: Variables | None = None
+        self._replays = Counter[SourceLine | None]()
 
     def prove(self, stages: Iterable[ProofStage]) -> str:
         """The scope that is proved. Raises `Refuted` or `Undecided` if there is none."""
@@ -175,6 +178,8 @@ class CodeProver:
                 raise Unconfirmed(f"{gap.reason}, but floats showed no difference", gap.place)
             if len(route.decisions) < len(route.script):
                 raise Undecided("it does not do the same when it is called again")
+            if route.script and self._replays[route.turn()] < REPLAYS:
+                self._replays[route.turn()] += REPLAYS if replay(self.code, task, route) else 1
             scripts += route.others
             self.paths += 1
         self.inputs += 1
@@ -202,15 +207,10 @@ def _gap(task: ProofTask, route: Route, made: Call) -> Gap | None:
     try:
         asked = task.judge(made.result)
     except WrongAnswer as error:
-        gap = Gap(route, f"on one path {error}", _turn(route), outright=True)
+        gap = Gap(route, f"on one path {error}", route.turn(), outright=True)
         return None if route.excludes() else gap
     left = route.unproved([(nodes.subtract(d.got, d.want), d.signs) for d in asked])
     missed = [asked[k] for k in left]
     if missed:
-        return Gap(route, f"{missed[0].label} is not shown to be right", _turn(route), missed)
+        return Gap(route, f"{missed[0].label} is not shown to be right", route.turn(), missed)
     return None
-
-
-def _turn(route: Route) -> SourceLine | None:
-    """The last branch at which the path left the sample point's."""
-    return next((d.place for d in reversed(route.decisions) if not d.usual), None)

@@ -13,10 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from emverify.proofs.execution import bytecode
+from emverify.proofs.execution.algebra.nodes import Node
 from emverify.proofs.execution.context import Undecided, current, refuse
 from emverify.proofs.execution.merging import is_branching_formula, merged
 from emverify.proofs.execution.standins import python
 from emverify.proofs.execution.standins.libraries import (
+    PURE,
     Refused,
     home,
     is_chance,
@@ -40,19 +43,14 @@ class LateImport(Undecided):
         self.module = module
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
-
-
 class Surroundings:
     """`package` is taken as the code's own, although it is installed."""
 
     def __init__(self, function: Callable[..., Any], package: str | None = None) -> None:
         self.package, self.state = package, KeptState()
         self.untraced: set[CodeType] = set()
+        self.rebinding: dict[CodeType, str] = {}
+        self._imported: set[str] = set()  # the packages that its functions import
         self._seen: dict[int, tuple[Any, Any]] = {}  # each object, and what stands for it
         self._keys: set[tuple[int, Any]] = set()
         self._swaps: list[tuple[Slot, Any, Any]] = []
@@ -88,7 +86,7 @@ class Surroundings:
 
     def visit(self, x: Any, name: str) -> Any:
         """The object that the code gets in the place of x."""
-        if is_constant(x):
+        if is_constant(x) and not (hasattr(x, "__dict__") and self._belongs(x)):
             return x
         if id(x) not in self._seen:
             if len(self._seen) + len(self._keys) > MAX_OBJECTS:
@@ -136,7 +134,9 @@ class Surroundings:
 
     def _function(self, x: FunctionType) -> Any:
         current.get().namespaces.add(id(x.__globals__))
-        for name in _names(x.__code__):
+        self.rebinding.update(bytecode.rebound(x.__code__, frozenset(x.__code__.co_freevars)))
+        self._imported.update(bytecode.imported(x.__code__))
+        for name in bytecode.names(x.__code__):
             if name in _BACK_DOORS:
                 raise Undecided(f"it uses `{name}`")
             replaced = name in python.BUILTINS or name in python.REFUSED_BUILTINS
@@ -163,14 +163,15 @@ class Surroundings:
         return x
 
     def _uncached(self, function: Any, name: str) -> Any:
-        """A cache makes no difference as long as it holds constants alone."""
-        inner = self.visit(function, name)
+        """A cache makes no difference as long as it holds constants, the same in every call."""
+        inner, earlier = self.visit(function, name), dict[Any, Any]()
         self.untraced.add(getattr(function, "__code__", None))  # type: ignore[arg-type]
 
         def call(*args: Any, **options: Any) -> Any:
             found = inner(*args, **options)
-            given = is_constant((*args, *options.values()))
-            if not (given and (is_constant(found) or isinstance(found, float))):
+            key, value = (args, tuple(options.items())), getattr(found, "exact", found)
+            constant = value.fixed if isinstance(value, Node) else is_constant(value)
+            if not (constant and is_constant(key) and earlier.setdefault(key, value) == value):
                 refuse(f"it keeps state between calls in the cache of `{name}`")
             return found
 
@@ -235,6 +236,10 @@ class Surroundings:
         stand_ins = [self.function, *(new for _, _, new in self._swaps)]
         if refused := [x for x in stand_ins if type(x) is Refused]:
             return str(vars(refused[0])["_reason"])
+        if late := sorted(self._imported - {*PURE, "numpy"}):
+            return f"it imports {late[0]} as it runs"
+        if self.rebinding:
+            return f"it keeps state between calls in `{next(iter(self.rebinding.values()))}`"
         named = any(key in ("random", "time") for _, key in self._keys)
         return (
             "it may depend on chance or time" if named or any(map(is_chance, stand_ins)) else None

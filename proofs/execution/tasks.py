@@ -22,17 +22,23 @@ class Variables:
     def __init__(self) -> None:
         self.rows: list[list[Node]] = []
         self.others: list[Node] = []
+        self._names: set[str] = set()
+
+    def _new(self, name: str, signs: int) -> Node:
+        """Equal names are one variable, and a user's events may well print alike."""
+        while name in self._names:
+            name += "'"
+        self._names.add(name)
+        return nodes.variable(name, signs)
 
     def row(self, names: Sequence[str], live: Sequence[bool] | None = None) -> list[Symbolic]:
         """A distribution, which is 0 where it is not `live`."""
         live = live or [True] * len(names)
         if sum(live) == 1:
             return [lifted(int(on)) for on in live]
-        row = {
-            name: nodes.variable(name, POSITIVE) for name, on in zip(names, live, strict=True) if on
-        }
+        row = {k: self._new(name, POSITIVE) for k, name in enumerate(names) if live[k]}
         self.rows.append(list(row.values()))
-        return [Symbolic(row[name]) if name in row else lifted(0) for name in names]
+        return [Symbolic(row[k]) if k in row else lifted(0) for k in range(len(names))]
 
     @cached_property
     def tests(self) -> SignTests:
@@ -48,7 +54,7 @@ class Variables:
         return bool(node.signs & signs)
 
     def number(self, name: str, *, positive: bool = False) -> Symbolic:
-        self.others.append(nodes.variable(name, POSITIVE if positive else ANY))
+        self.others.append(self._new(name, POSITIVE if positive else ANY))
         return Symbolic(self.others[-1])
 
 

@@ -96,6 +96,10 @@ class Route:
     def assume_positive(self, assumed: Iterable[Node]) -> None:
         self._assumed += assumed
 
+    def turn(self) -> SourceLine | None:
+        """The last branch at which the path left the sample point's."""
+        return next((d.place for d in reversed(self.decisions) if not d.usual), None)
+
     def holds(self, node: Node, signs: int) -> bool:
         """Whether the node has one of these signs. If it may or may not, this is a branch."""
         if _settles(node.signs, signs):

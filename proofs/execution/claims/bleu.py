@@ -89,7 +89,7 @@ def prove_bleu(function: Callable[..., Any], declared: Declared, work: float) ->
     every = f"every corpus up to renaming, with max_order {' or '.join(map(str, orders))}"
     return CodeProof(
         "proved",
-        "; ".join([f"{every}, to within rounding", *sizes]),
+        "; ".join([f"{every}, to within rounding, if it treats all words alike", *sizes]),
         inputs=inputs,
         work=inputs * WORK_PER_CORPUS,
     )

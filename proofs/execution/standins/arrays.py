@@ -9,7 +9,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from emverify.proofs.execution.context import current, refuse
-from emverify.proofs.execution.standins.scalars import Symbolic, SymbolicFloat, as_text, lifted
+from emverify.proofs.execution.standins.scalars import Symbolic, SymbolicFloat, lifted
+from emverify.proofs.execution.standins.text import as_text
 
 Objects = NDArray[Any]
 _lift = np.frompyfunc(lifted, 1, 1)

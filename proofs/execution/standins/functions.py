@@ -33,6 +33,7 @@ _ON_OBJECTS: set[object] = {
     *(np.dot, np.vdot, np.inner, np.outer, np.tensordot, np.einsum, np.kron, np.trace, np.diff),
     *(np.cumsum, np.cumprod, np.linalg.multi_dot, np.nonzero, np.flatnonzero, np.count_nonzero),
 }
+_IN_PLACE = {np.put_along_axis, np.fill_diagonal, np.copyto}
 _ALLOCATORS = {np.zeros_like, np.ones_like, np.empty_like}
 _FROM_OUTSIDE = {np.load, np.loadtxt, np.genfromtxt, np.fromfile, np.fromregex, np.frombuffer}
 
@@ -87,6 +88,8 @@ def _on_objects(function: Function, args: list[Any], options: dict[str, Any]) ->
     dtype = args.pop(1) if converts and len(args) == 2 else options.pop("dtype", None)
     plain = [held(x) if isinstance(x, Symbolic) else bare(x) for x in args]
     found = wrapped(function(*plain, **{name: bare(x) for name, x in options.items()}))
+    if function in _IN_PLACE and isinstance(args[0], SymbolicArray):
+        wrapped(args[0].entries)  # the plain numbers that were written become symbols
     if isinstance(options.get("out"), SymbolicArray):
         return options["out"]
     return found if dtype is None else found.astype(dtype, copy=False)

@@ -122,6 +122,8 @@ def stand_in(x: Any) -> Any:
         return getattr(UfuncStandIn(owner), x.__name__)
     if owner is not None and not isinstance(owner, ModuleType | type):
         return getattr(stand_in(owner), x.__name__) if stand_in(owner) is not owner else x
+    if isinstance(owner, type) and type(stand_in(owner)) is Refused:
+        return stand_in(owner)  # such as `datetime.now`, which claims to be built in
     if package in ("random", "time") or module.startswith("numpy.random"):
         return getattr(Chance(sys.modules[module]), x.__name__) if callable(x) else Chance(x)
     if isinstance(x, ModuleType) and package in (*PURE, "numpy", "scipy", "sys"):

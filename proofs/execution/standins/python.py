@@ -11,7 +11,7 @@ import numpy as np
 from emverify.proofs.execution.context import current, refuse
 from emverify.proofs.execution.standins import arithmetic, ufuncs
 from emverify.proofs.execution.standins.arrays import SymbolicArray, held, holds_reals, is_symbolic
-from emverify.proofs.execution.standins.scalars import NUMBERS, Symbolic, SymbolicFloat, exact
+from emverify.proofs.execution.standins.scalars import Symbolic, SymbolicFloat, exact
 
 
 class FloatType(type):
@@ -60,13 +60,13 @@ def _type(x: object) -> type:
 
 
 def _best(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """`max` or `min`. Of numbers it is left unopened, and of tuples a tie is no branch."""
+    """`max` or `min`. Of floats it is left unopened, and of tuples a tie is no branch."""
     if options.get("key") or not args:
         return real(*args, **options)
     values = list(args[0] if len(args) == 1 else args)
     if len(values) < 2 or not is_symbolic(values):
         return real(values, **options)
-    if all(isinstance(x, NUMBERS) and not arithmetic.is_nan(exact(x)) for x in values):
+    if all(map(_may_stay_unopened, values)):
         rule = arithmetic.maximum if real is max else arithmetic.minimum
         found = exact(values[0])
         for x in values[1:]:
@@ -78,6 +78,13 @@ def _best(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if _exceeds(x, best) if real is max else _exceeds(best, x):
             best = x
     return best
+
+
+def _may_stay_unopened(x: Any) -> bool:
+    """The winner keeps its type: an `int` makes arrays of integers, and dividing by 0.0 raises."""
+    if isinstance(x, Symbolic):
+        return not arithmetic.is_nan(x.exact)
+    return isinstance(x, float | np.floating) and x != 0 and not math.isnan(x)
 
 
 def _exceeds(a: Any, b: Any) -> Any:

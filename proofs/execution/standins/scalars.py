@@ -1,7 +1,5 @@
 """The stand-ins for `numpy.float64` and `float`. Whatever needs the digits of one is refused."""
 
-import ast
-import linecache
 import math
 import operator
 from collections.abc import Callable
@@ -11,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from emverify.proofs.execution.algebra.nodes import NEGATIVE, POSITIVE, ZERO
-from emverify.proofs.execution.context import current, refuse
+from emverify.proofs.execution.context import refuse
 from emverify.proofs.execution.standins import arithmetic
 from emverify.proofs.execution.standins.arithmetic import Extended, Kind, read
+from emverify.proofs.execution.standins.text import as_text
 
 NUMBERS = (int, float, Fraction, np.integer, np.floating, np.bool_)
 Method = Callable[..., Any]
@@ -50,32 +49,6 @@ def _on_digits(operation: Callable[..., Any], use: str) -> Method:
         return operation(self.kind(arithmetic.concrete(self.exact, use)), *others)
 
     return method
-
-
-def as_text(write: Callable[..., str]) -> Method:
-    """Text could be read again, unless it is only shown."""
-
-    def method(self: Any, *options: Any) -> str:
-        return "?" if _only_shown() else write(self.concrete("text"), *options)
-
-    return method
-
-
-def _only_shown() -> bool:
-    """Whether the running line is one `raise`, or one call of `print` or a logger."""
-    place = current.get().place()
-    try:
-        (statement,) = ast.parse(linecache.getline(*place).strip() if place else "").body
-    except (SyntaxError, ValueError):
-        return False
-    if any(
-        isinstance(part, ast.NamedExpr | ast.IfExp | ast.BoolOp) for part in ast.walk(statement)
-    ):
-        return False
-    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        name = ast.unparse(statement.value.func).rpartition(".")[2]
-        return name in ("print", "debug", "info", "warning", "warn")
-    return isinstance(statement, ast.Raise)
 
 
 class Symbolic:
