@@ -52,17 +52,23 @@ class Proving:
         work = THOROUGH_WORK if self.thorough else min(max(share, LEAST), MOST)
         self.proofs.append(self._proof(search, work, marked))
 
-    def _proof(self, search: Search, work: float, marked: bool) -> FunctionProof:
+    def _proof(
+        self, search: Search, work: float, marked: bool, *, guarded: bool = False
+    ) -> FunctionProof:
         name = search.function.name
         if search.hung or not search.history:
             return FunctionProof(name, "unknown", reason="it gave no answer to the samples")
-        outcome = search.subject.run(on_symbols, name, name, self._declared(search), work)
+        declared = replace(self._declared(search), guarded=guarded)
+        outcome = search.subject.run(on_symbols, name, name, declared, work)
         if outcome.trouble:
             return FunctionProof(name, "unknown", reason=f"on symbols {outcome.message}")
         found: CodeProof = outcome.value
         self.work -= found.work
         if found.refutation:
-            return _replayed(search, found.refutation, marked)
+            proof = _replayed(search, found.refutation, marked)
+            if proof.status == "unknown" and not guarded and _has_counts(search):
+                return self._proof(search, work / 2, marked, guarded=True)
+            return proof
         if found.status != "proved":
             return FunctionProof(name, "unknown", reason=found.reason + _at(found.place))
         # BLEU has no arithmetic to blame, so a failure on any small corpus counts against it.
@@ -100,6 +106,13 @@ class Proving:
             own=WrittenOutModel(own.q, own.parts, own.observations, own.grammars) if own else None,
             thorough=self.thorough,
         )
+
+
+def _has_counts(search: Search) -> bool:
+    """Whether it is a step of tables, whose rows may get any distribution if they underflow."""
+    function = search.function
+    tables = function.signature.family not in DISTRIBUTED
+    return tables and function.name.endswith(("em_step", "_train"))
 
 
 def _fails(search: Search, regime: str) -> bool:

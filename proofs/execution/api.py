@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from emverify.proofs.execution.algebra.paths import NEGLIGIBLE
 from emverify.proofs.execution.claims import grammars, hmm, mixtures, own, perplexity
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.prover import CodeProof, prove_stages
@@ -38,7 +39,11 @@ def prove_function(
     stages = STAGES[step](declared)
     if step != name:
         stages = map(_of_one_step, stages)
-    return prove_stages(function, stages, work=work, float32=declared.float32)
+    proof = prove_stages(function, stages, work=work, float32=declared.float32)
+    if declared.guarded and proof.status == "proved":
+        condition = f"at which no row's expected count is between 0 and {float(NEGLIGIBLE):.0e}"
+        return replace(proof, scope=proof.scope.replace(",", f" {condition},", 1))
+    return proof
 
 
 def _of_one_step(stage: ProofStage) -> ProofStage:

@@ -27,8 +27,8 @@ from emverify.proofs.execution.refuting import (
     RefutingInput,
     floats,
     is_wrong,
+    point_on,
     refute,
-    replay,
 )
 from emverify.proofs.execution.standins.arrays import SymbolicArray
 from emverify.proofs.execution.surroundings import LateImport, Surroundings
@@ -106,6 +106,7 @@ class CodeProver:
         self.code, self.inputs, self.paths = code, 0, 0
         self._variables: Variables | None = None
         self._replays = Counter[SourceLine | None]()
+        self._wrong_on_floats: RefutingInput | None = None
 
     def prove(self, stages: Iterable[ProofStage]) -> str:
         """The scope that is proved. Raises `Refuted` or `Undecided` if there is none."""
@@ -129,6 +130,8 @@ class CodeProver:
                     raise doubt or limit from None
             if current.get().work < 0:
                 break
+        if self._wrong_on_floats:
+            raise Refuted(self._wrong_on_floats)
         if doubt or not scopes:
             raise doubt or Undecided("none of the small shapes is in its domain")
         shapes = (f"{model}: {', and '.join(data.values())}" for model, data in scopes.items())
@@ -159,6 +162,7 @@ class CodeProver:
         while scripts:
             route = Route(task.variables.tests, self._sample, scripts.popleft())
             route.assume_positive(task.positive)
+            route.large = task.large
             current.get().route = route
             fresh = mapped(task.arguments, lambda x: x, SymbolicArray.__copy__)
             made = call(self.code, fresh, symbols=True, steps=not route.script)
@@ -179,11 +183,21 @@ class CodeProver:
             if len(route.decisions) < len(route.script):
                 raise Undecided("it does not do the same when it is called again")
             if route.script and self._replays[route.turn()] < REPLAYS:
-                self._replays[route.turn()] += REPLAYS if replay(self.code, task, route) else 1
+                self._replay(task, route)
             scripts += route.others
             self.paths += 1
         self.inputs += 1
         return True
+
+    def _replay(self, task: ProofTask, route: Route) -> None:
+        """Behind a rare branch, code that tells a stand-in from a float would go unseen."""
+        point = point_on(route, task)
+        self._replays[route.turn()] += 1 if point is None else REPLAYS
+        if point is None or self._wrong_on_floats:
+            return
+        if is_wrong(task, call(self.code, floats(task, point), symbols=False, steps=False), point):
+            found = RefutingInput(floats(task, point), task.observations, place=route.turn())
+            self._wrong_on_floats = found  # it may be rounding, so an exact refutation goes first
 
     def _is_wrong_on_floats(self, task: ProofTask, made: Call) -> bool:
         """The first path is the sample point's. There the real code must take the same steps."""

@@ -22,7 +22,7 @@ from emverify.proofs.execution.tasks import Demand, ProofTask, WrongAnswer
 from emverify.proofs.execution.witnesses import Point, WitnessSearch
 
 SEARCH_WORK = 120_000  # for each of the two searches on one path
-REPLAY_WORK = 15_000
+SHORT_WORK = 15_000
 
 
 class ClosedFormPair(NamedTuple):
@@ -121,23 +121,15 @@ def refute(code: Surroundings, task: ProofTask, gap: Gap) -> None:
     execution.work, execution.doubt = left, None
 
 
-def replay(code: Surroundings, task: ProofTask, route: Route) -> bool:
-    """Run the real code down a path that is proved. False if no input is found that leads there.
-
-    Raises `Refuted` if it is wrong there, as it is if it has told a stand-in from a float.
-    """
+def point_on(route: Route, task: ProofTask) -> NodeValues | None:
+    """Parameters that lead down this path, if a short search finds any."""
     execution, search, point = current.get(), WitnessSearch(task.variables), None
     conditions = [*(Decision(node, POSITIVE) for node in task.positive), *route.decisions]
-    left, execution.work = execution.work, REPLAY_WORK
+    left, execution.work = execution.work, SHORT_WORK
     with suppress(TooMuchWork):
         point = search.find(witnesses.sample(task.variables), conditions)
-    execution.work, execution.doubt = left - (REPLAY_WORK - execution.work), None
-    if point is None:
-        return False
-    values = witnesses.enclosures(task.variables, point)
-    if is_wrong(task, call(code, floats(task, values), symbols=False, steps=False), values):
-        raise Refuted(RefutingInput(floats(task, values), task.observations, place=route.turn()))
-    return True
+    execution.work, execution.doubt = left - (SHORT_WORK - execution.work), None
+    return None if point is None else witnesses.enclosures(task.variables, point)
 
 
 def _along(search: WitnessSearch, start: Point, task: ProofTask, gap: Gap) -> Iterator[Point]:

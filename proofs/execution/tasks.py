@@ -110,6 +110,7 @@ class ProofTask:
     judge: Callable[[Any], list[Demand]]
     may_refuse: bool = False  # the data is impossible, so a `ValueError` is right too
     positive: Sequence[Node] = field(default_factory=tuple)  # else no answer is asked for
+    large: Sequence[Node] = ()  # taken to be above `NEGLIGIBLE`, which the scope must say
     observations: Sequence[int] = ()  # which of a user's own are the corpus
 
 

@@ -7,11 +7,14 @@ some run, whether or not an input is known that leads there.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from flint import fmpq
+
 from emverify.proofs.execution.algebra import linear, nodes, ties
 from emverify.proofs.execution.algebra.factors import FactorTable, Monomial, monomial, power_signs
 from emverify.proofs.execution.algebra.forms import ClosedForms
 from emverify.proofs.execution.algebra.nodes import (
     ANY,
+    NEGATIVE,
     POSITIVE,
     TIMES,
     ZERO,
@@ -20,6 +23,8 @@ from emverify.proofs.execution.algebra.nodes import (
     sign_of,
 )
 from emverify.proofs.execution.context import SourceLine, TooMuchWork, current, refuse, untraced
+
+NEGLIGIBLE = fmpq(1, 10**290)  # a count that the checker lets underflow
 
 
 class Decision(NamedTuple):
@@ -84,6 +89,7 @@ class Route:
         self.tests, self.sample, self.script = tests, sample, script
         self.decisions: list[Decision] = []
         self.others: list[list[Decision]] = []
+        self.large: Sequence[Node] = ()  # taken to be above `NEGLIGIBLE`
         self._known: dict[Monomial, int] = {}
         self._assumed: list[Node] = []
 
@@ -91,6 +97,7 @@ class Route:
         """A new route that starts from what is known here."""
         other = Route(self.tests, self.sample, script)
         other._known, other._assumed = dict(self._known), list(self._assumed)
+        other.large = self.large
         return other
 
     def assume_positive(self, assumed: Iterable[Node]) -> None:
@@ -110,6 +117,8 @@ class Route:
     def _decide(
         self, node: Node, signs: int, place: SourceLine | None, inner: bool = False
     ) -> bool:
+        if sign := self._guard_sign(node):
+            return bool(sign & signs)
         node, test, possible = self._opened(node, signs, needed=False)
         if possible == ZERO and not inner:
             current.get().steps.append(None)
@@ -127,6 +136,19 @@ class Route:
         self.decisions.append(decision)
         self._known[test.key] = TIMES[test.sign][decision.signs]
         return bool(decision.signs & signs)
+
+    def _guard_sign(self, node: Node) -> int | None:
+        """The sign of ±x + c, if x is one of the `large` and the constant c is negligible."""
+        if not self.large or node.op != "add":
+            return None
+        c, rest = sorted(node.args, key=lambda part: part.op != "constant")
+        if c.op != "constant" or abs(c.value) > NEGLIGIBLE:
+            return None
+        for x in self.large:
+            for sign, gap in (POSITIVE, nodes.subtract(rest, x)), (NEGATIVE, nodes.add(rest, x)):
+                if self.sample(gap).contains(0) and self.tests(gap, needed=False).sign == ZERO:
+                    return sign
+        return None
 
     def _opened(self, node: Node, signs: int, *, needed: bool) -> tuple[Node, SignTest, int]:
         """The node with the maxima opened that its sign depends on, and its possible signs."""

@@ -41,6 +41,7 @@ class Declared:
     domain: Mapping[str, Any] = field(default_factory=dict)
     own: WrittenOutModel | None = None
     thorough: bool = False
+    guarded: bool = False  # leave out the parameters at which the count of a row underflows
 
     @property
     def zeros(self) -> bool:

@@ -63,14 +63,15 @@ def pcfg_log_likelihood(
 def pcfg_em_step(
     free: FreeGrammar, corpus: Sequence[Words], declared: Declared
 ) -> ProofTask | None:
-    if (asked := free.step(corpus, declared)) is None:
+    if (step := free.step(corpus, declared)) is None:
         return None
 
     def judge(got: Any) -> list[Demand]:
         values, others = entries_of(got, free.rules)
-        return asked(values) + others
+        return step.judge(values) + others
 
-    return ProofTask(free.variables, free.arguments(sentences=list(map(list, corpus))), judge)
+    arguments = free.arguments(sentences=list(map(list, corpus)))
+    return ProofTask(free.variables, arguments, judge, large=step.large)
 
 
 class GrammarShape(NamedTuple):

@@ -167,10 +167,12 @@ def best_path_task(
 
 
 def em_step(free: FreeHMM, corpus: Sequence[Words], declared: Declared) -> ProofTask | None:
-    if (judge := free.step(corpus, declared)) is None:
+    if (step := free.step(corpus, declared)) is None:
         return None
     arguments = free.arguments(sequences=list(map(np.array, corpus)))
-    return ProofTask(free.variables, arguments, lambda got: judge(free.flat(got)))
+    return ProofTask(
+        free.variables, arguments, lambda got: step.judge(free.flat(got)), large=step.large
+    )
 
 
 class HMMShape(NamedTuple):

@@ -36,7 +36,7 @@ def log_likelihood(free: FreeTables, corpus: Sequence[int], declared: Declared) 
 
 
 def em_step(free: FreeTables, corpus: Sequence[int], declared: Declared) -> ProofTask | None:
-    if (asked := free.step(corpus, declared)) is None:
+    if (step := free.step(corpus, declared)) is None:
         return None
 
     def judge(got: Any) -> list[Demand]:
@@ -46,9 +46,10 @@ def em_step(free: FreeTables, corpus: Sequence[int], declared: Declared) -> Proo
         kept = {(a, b): free.q[a, b] for b in free.kept if b not in got for a in rows[b]}
         flat = {(a, b): p for b, row in got.items() for a, p in row.items()}
         values, others = entries_of(kept | flat, list(free.q))
-        return asked(values) + others
+        return step.judge(values) + others
 
-    return ProofTask(free.variables, _arguments(free, corpus, declared), judge, observations=corpus)
+    arguments = _arguments(free, corpus, declared)
+    return ProofTask(free.variables, arguments, judge, large=step.large, observations=corpus)
 
 
 def stages(claim: Claim, declared: Declared) -> Iterator[ProofStage]:

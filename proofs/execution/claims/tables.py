@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from emverify.formal.models.events import Event
 from emverify.formal.models.table import objects
 from emverify.formal.numbers.system import System
 from emverify.formal.sentences import sentence
-from emverify.proofs.execution.algebra.nodes import POSITIVE, ZERO
+from emverify.proofs.execution.algebra.nodes import POSITIVE, ZERO, Node
 from emverify.proofs.execution.claims.declared import Declared
 from emverify.proofs.execution.context import current, refuse
 from emverify.proofs.execution.standins.arrays import Objects
@@ -79,6 +79,11 @@ def entries_of(got: Any, keys: Sequence[Any]) -> tuple[Objects, list[Demand]]:
     return table("the new table", [got.get(key, 0) for key in keys], (len(keys),)), others
 
 
+class RightStep(NamedTuple):
+    judge: Callable[[Objects], list[Demand]]  # of the new values, in the order of the events
+    large: Sequence[Node]  # the counts of the rows, if the step is `guarded`
+
+
 class FreeTables:
     """A model with a variable for each entry that is `live` and not in a `kept` row."""
 
@@ -112,10 +117,8 @@ class FreeTables:
         current.get().route = self.variables
         current.get().spend(150)
 
-    def step(
-        self, corpus: Sequence[Any], declared: Declared
-    ) -> Callable[[Objects], list[Demand]] | None:
-        """What is asked of the new values, in the order of the events. None: impossible data."""
+    def step(self, corpus: Sequence[Any], declared: Declared) -> RightStep | None:
+        """None if the data is impossible."""
         self._begin()
         model, events = self.model, self.model.q.events
         try:
@@ -128,7 +131,9 @@ class FreeTables:
                 counts[k] += pseudo[k]
         fixed = model.conditions(declared.fixed)
         new = em.m_step(self.system, events, self.values, counts, fixed)
-        open_rows = [b for b in events.rows if b not in fixed and sum(counts[events.span(b)]) == 0]
+        totals = {b: sum(counts[events.span(b)]) for b in events.rows if b not in fixed}
+        open_rows = [b for b, total in totals.items() if total == 0]
+        large = [total.exact for b, total in totals.items() if b not in open_rows]
 
         def judge(got: Objects) -> list[Demand]:
             asked = []
@@ -141,4 +146,4 @@ class FreeTables:
                     asked += demands(f"the new {name}", x, want)
             return asked
 
-        return judge
+        return RightStep(judge, large if declared.guarded else ())

@@ -8,6 +8,8 @@ import pytest
 
 from emverify.proofs.execution.api import prove_function
 from emverify.proofs.execution.claims.declared import Declared
+from emverify.proofs.execution.prover import executing
+from emverify.proofs.execution.tasks import Variables
 
 TEMPLATE = """
 import functools, math, os, random, struct, time
@@ -73,6 +75,13 @@ def test_right_code_is_proved(body):
         "p = p + 1e-200 * (emit.dtype == float)",
         "p = p + 1e-200 * (x.__class__.__name__ == 'float64')",
         "p = p + 1e-200 * np.isscalar(x)",
+        "t = np.array([max(x - 1e-99, 0)]); t[0] = 0.5; p *= t[0] + 0.5",
+        "p *= 1 + (x < 1e-99 and np.asarray(emit) is emit)",
+        "p *= 1 + (x < 1e-99 and emit.dtype.type is np.float64)",
+        "t = emit.copy(); np.fill_diagonal(t, 0); p += 1e-200 * isinstance(t[0, 0], float)",
+        "p *= 1 + np.isclose(x, 0.123456, rtol=1e-9, atol=0)",
+        "p *= 1 + (sorted([x, 1e-99])[0] != 1e-99)",
+        "p *= 2 - np.array([x - 0.125], bool)[0]",
     ],
 )
 def test_a_fault_that_no_sample_shows_is_refuted_on_the_real_code(body):
@@ -158,12 +167,68 @@ def test_doubt_cannot_be_swallowed(body):
 
 
 @pytest.mark.parametrize(
+    ("head", "body", "reason"),
+    [
+        ("t = []", "print(t.append(str(x)))\n    p *= 1 + ('e-300' in t.pop())", "text"),
+        (
+            "def info(text, a): a *= 1 + ('e-300' in text)",
+            "info(str(x), alpha)\n    p = alpha.sum()",
+            "text",
+        ),
+        (
+            "",
+            "try:\n        raise ValueError(f'{x}')\n"
+            "    except ValueError as e: p *= 1 + ('e-300' in str(e))",
+            "text",
+        ),
+        (
+            "",
+            "t = np.ones(1)\n    try: x < 1e-99 and np.put(t, 0, 2.0)\n"
+            "    except ValueError: pass\n    p *= t[0]",
+            "catches a ValueError",
+        ),
+        ("import datetime; now = datetime.datetime.now", "p += now().year == 1999", "datetime"),
+        (
+            "class N(int):\n def draw(self): return random.random()\nn = N(1)",
+            "p *= 1 + (n.draw() < 1e-9)",
+            "random number",
+        ),
+        ("import threading", "threading.Thread(target=alpha.sum).start()", "threading"),
+    ],
+)
+def test_what_goes_on_out_of_sight_leaves_the_result_unknown(head, body, reason):
+    proof, _ = proof_of(body, head)
+    assert proof.status == "unknown"
+    assert reason in proof.reason
+
+
+def test_bleu_that_imports_as_it_runs_is_unknown():
+    def bleu(hypotheses, references, max_order):
+        import secrets
+
+        return secrets.randbits(1)
+
+    assert "imports secrets" in prove_function("bleu", bleu).reason
+
+
+def test_parameters_with_equal_names_stay_apart():
+    with executing(1_000):
+        first, second = Variables().row(["q", "q"])
+    assert first.exact is not second.exact
+
+
+@pytest.mark.parametrize(
     ("head", "body"),
     [
         ("calls = 0", "global calls; calls += 1; p *= 1 + (calls == 10**6)"),
         ("seen = []", "seen.append(p); p *= 1 + (len(seen) == 10**6)"),
         ("seen = {'a': [0]}", "seen['a'][0] += 1"),
         ("table = np.zeros(1, int)", "table[0] += 1"),
+        ("warm = True", "global warm; p *= 1 + (not warm and x < 1e-99); warm = True"),
+        (
+            "now = [0]\n@functools.cache\ndef total(): return now[0]",
+            "now[0] = p; p = total() if x < 1e-99 else p; now[0] = 0",
+        ),
         ("class Count: n = 0", "Count.n += 1"),
         ("class Box: pass\nbox = Box()", "box.last = p"),
         ("def more(seen=[]): seen.append(1)", "more()"),
