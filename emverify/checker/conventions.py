@@ -46,7 +46,7 @@ class Conventions:
         for count in self.prior.values() if isinstance(self.prior, Mapping) else [self.prior]:
             if isinstance(count, int | float):
                 _require_number("prior", count, 0, inclusive=True)
-        for form in self.forms or [self.covariance]:
+        for form in self.forms or [str(self.covariance)]:
             require("covariance", form, FORMS)
         _require_number("reg_covar", self.reg_covar, 0, inclusive=True)
         _require_number("min_covar", self.min_covar, 0, inclusive=True)
