@@ -108,7 +108,10 @@ class Keyed:
         return flat
 
     def entry(self, index: int) -> str:
-        return _expression(self.paths[index])
+        path = self.paths[index]
+        if (row := self.kept.get(path[0])) is None:
+            return _expression(path)
+        return f"new.get({path[0]!r}, {{{path[1]!r}: {row[path[1]]!r}}}).get({path[1]!r}, 0)"
 
     def nest(self, flat: Sequence[Any]) -> dict[str, Any]:
         nested: dict[Hashable, Any] = {}

@@ -67,7 +67,7 @@ def test_counts_beyond_float64_are_refused():
         numeric.em_step(OPEN_ENDED, {(0,) * 9: 1e308})
 
 
-def test_each_distribution_learns_from_its_own_points_unless_it_has_hardly_any():
+def test_each_distribution_learns_from_its_own_points_unless_it_has_none():
     def H(x):
         choices = [("s", (a, "which"), [a]) for a in ("near", "far")]
         points = [("near", (x, "low"), ["up"]), ("up", (x + 10, "high")), ("far", (x, "remote"))]
@@ -77,7 +77,7 @@ def test_each_distribution_learns_from_its_own_points_unless_it_has_hardly_any()
     q = {"which": {"near": 0.5, "far": 0.5}} | {b: Gaussian(mean, 1) for b, mean in rows.items()}
     step = numeric.em_step(Model(q, H), [0, 1, 2])
     means = [float(row.mean) for row in step.distributions.values()]
-    assert means == pytest.approx([1, 11, 60, 5])
+    assert means == pytest.approx([1, 11, 2, 5])  # the point 2 outweighs the others by exp(58.5)
 
 
 def test_sequences_of_points_on_both_paths():

@@ -15,7 +15,8 @@ from emverify.checker.precision import Floats, Indices
 from emverify.checker.textbook import Textbook, Variant, Variants
 
 Explanation = Mapping[str, Variants]  # for each table of the answer, the faults that made it
-NO_ANSWER = ArithmeticError, LookupError, TypeError, ValueError  # a variant breaks down on an input
+# A variant breaks down on an input, or two variants each need the stage that the other changes.
+NO_ANSWER = ArithmeticError, LookupError, TypeError, ValueError, RecursionError
 BUDGET = 600_000  # the work that may go into looking for variants
 
 

@@ -218,3 +218,14 @@ def test_scikit_learn_passes_ordinary_input_and_cancels_in_diag():
 def test_a_bad_convention_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         check(**{STEP: function(STEP)}, **options)
+
+
+def test_a_fault_that_no_variants_explain_is_still_reported():
+    def log_likelihood(weights, means, covs, X):
+        gaps = X[:, None] - means
+        squares = np.einsum("nki,kij,nkj->nk", gaps, 1 / covs, gaps)
+        densities = np.exp(-squares / 2) / np.sqrt(np.linalg.det(2 * np.pi * covs))
+        return np.log(densities @ weights).mean()
+
+    report = check(gaussian_mixture_log_likelihood=log_likelihood, regimes="ordinary")
+    assert [c.status for c in report.checks] == ["failed"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from emverify.checker.judge import Numbers, Tolerance
-from emverify.checker.layouts import Arrays
+from emverify.checker.layouts import Arrays, Keyed
 from tests.emverify.checker.subjects import check
 
 RIGHT = np.array([0.25, 0.75])
@@ -35,3 +35,9 @@ def test_a_loss_that_could_not_be_measured_is_passed_over():
 def test_a_ragged_path_is_a_failure_of_the_code():
     report = check(hmm_viterbi=lambda *_: ([[0], [0, 0]], 0.0), regimes=["ordinary"])
     assert not report.ok
+
+
+def test_a_test_reads_a_fixed_row_that_is_left_out_as_the_checker_does():
+    layout = Keyed([("b", 0), ("b", 1), ("c", 0)], {}, {"b": {0: 0.25, 1: 0.75}})
+    for new in ({"c": {0: 1.0}}, {"b": {0: 1.0}}):
+        assert [eval(layout.entry(at), {"new": new}) for at in range(3)] == list(layout.read(new))

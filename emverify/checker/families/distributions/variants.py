@@ -12,7 +12,7 @@ from emverify.checker.conventions import FORMS
 from emverify.checker.families.distributions import density_variants
 from emverify.checker.families.distributions.case import LOCATIONS, Tables
 from emverify.checker.families.distributions.emissions import Gaussians
-from emverify.checker.families.distributions.textbook import PointEM
+from emverify.checker.families.distributions.textbook import PointEM, shares
 from emverify.checker.families.hmm import variants as discrete
 from emverify.checker.precision import Floats
 from emverify.checker.textbook import Change, Variant, only, vary
@@ -165,7 +165,7 @@ MIXING = [
                 np.sum(np.exp(em.log_weights) * em.distributions.log_densities, axis=-1)
             ),
             "this is Q, the expected complete log-likelihood, not the likelihood": lambda em, _: (
-                np.sum(em.memberships * em.joint, axis=-1)
+                np.sum(shares(em.joint) * em.joint, axis=-1)
             ),
             "log-sum-exp does not add back the largest term": lambda em, x: x - em.joint.max(-1),
         },
