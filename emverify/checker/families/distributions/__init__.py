@@ -89,10 +89,9 @@ def _power(logarithm: float) -> str:
 
 def _kinds(parts: list[str], conventions: Conventions) -> Kinds:
     named = conventions.prior if isinstance(conventions.prior, Mapping) else {}
-    for name in (named.keys() & parts) - {*PROBABILITIES, "probs"}:
-        raise ValueError(
-            f"prior: {name} takes no pseudo-count. For covariances, declare reg_covar or min_covar"
-        )
+    if others := (named.keys() & parts) - {*PROBABILITIES, "probs"}:
+        advice = "For covariances, declare reg_covar or min_covar"
+        raise ValueError(f"prior: {min(others)} takes no pseudo-count. {advice}")
     return kinds.kinds(parts, conventions)
 
 
