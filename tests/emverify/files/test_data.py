@@ -45,7 +45,7 @@ def read(tmp_path):
         '"","a","b"\n"1",1.5,-2\n"2",1234.25,3\n"3",0.5,4.125\n',
         "# a b\n1.5e+00 -2.0e+00\n1.23425e+03 3.0e+00\n5.0e-01 4.125e+00\n",
         pandas.DataFrame(POINTS).to_csv(),
-        gzip.compress(b"1.5,-2\n1234.25,3\n0.5,4.125"),
+        gzip.compress(b"1.5,-2\n1234.25,3\n0.5,4.125", mtime=0),
     ],
 )
 def test_one_table_in_many_spellings(text, read):

@@ -100,7 +100,7 @@ def test_a_compressed_model_loads(tmp_path):
 def test_the_limit_holds_after_unpacking(read, monkeypatch):
     monkeypatch.setattr(raw, "MAX_BYTES", 1000)
     with pytest.raises(TooLargeError, match="unpacked"):
-        read("c.gz", gzip.compress(b"a " * 501))
+        read("c.gz", gzip.compress(b"a " * 501, mtime=0))
 
 
 def test_a_small_file_takes_little_memory(read):
