@@ -15,7 +15,7 @@ GUARDED = [
     (hmm.likelihood, "hmm_likelihood"),
     (hmm.uses, "expected_counts"),
     (hmm.uses, "baum_welch_is_inside_outside"),
-    (inside_outside.weight, "grammar_likelihood"),
+    (inside_outside.weight, "cyclic_grammar"),
     (inside_outside.outside, "cyclic_grammar"),
     (inside_outside._contexts, "cyclic_grammar"),
     (inside_outside.uses, "cyclic_grammar"),
@@ -77,7 +77,7 @@ def test_planting_alone_breaks_nothing(monkeypatch):
     monkeypatch.setitem(globals(), "slip", lambda node: node if type(node) is ast.Return else None)
     ((_, code),) = mutants(inside_outside.weight)
     monkeypatch.setattr(inside_outside.weight, "__code__", code)
-    assert proofs.prove("grammar_likelihood")
+    assert proofs.prove("cyclic_grammar")
 
 
 def test_a_failure_names_the_sentence_and_the_values(monkeypatch):
@@ -125,3 +125,12 @@ def test_a_starved_row_that_is_not_kept_is_caught(monkeypatch):
 
     monkeypatch.setattr(em, "m_step", filling)
     assert "the law is false" in proofs.prove("em_step_with_zeros").theorems[0].error
+
+
+def test_an_inside_sum_without_the_rules_probabilities_is_caught(monkeypatch):
+    source = inspect.getsource(inside_outside.inside)
+    assert "[q[e], *" in source
+    namespace = dict(vars(inside_outside))
+    exec(source.replace("[q[e], *", "[system.one, *"), namespace)
+    monkeypatch.setattr(inside_outside.inside, "__code__", namespace["inside"].__code__)
+    assert not proofs.prove("grammar_likelihood")

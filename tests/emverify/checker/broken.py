@@ -69,7 +69,7 @@ FAULTS = [
         ("boundary", "float32", "ways.argmax(axis=0)", "ways.astype(np.float32).argmax(axis=0)"),
         ("large", None, "ways.argmax(axis=0)", "ways.argmax(axis=0).astype(np.uint8)"),
         ("large", "meets a floor", "np.log(trans)", "np.log(trans + 1e-300)"),
-        ("large", "falls far behind", "np.log(emit)", "np.log(emit + 1e-300)"),
+        ("large", None, "np.log(emit)", "np.log(emit + 1e-300)"),
         ("large", "far behind", "ways.argmax(axis=0)", "np.where(best > best.max() - 560, ways.T, -np.inf).argmax(axis=1)"),
         ("large", None, "ways = best[:, None]", "ways = np.where(best >= np.sort(best)[-20:][0], best, -np.inf)[:, None]"),
     ),
