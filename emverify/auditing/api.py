@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from emverify.auditing.floats import declared_type
 from emverify.auditing.report import Audit
 from emverify.auditing.reported import read_reported
-from emverify.auditing.run import Run, audited
+from emverify.auditing.run import RecordedRun, audited
 from emverify.auditing.tables.run import TableRun
 from emverify.auditing.tables.snapshots import read_snapshots
 from emverify.files.trace import PARTS, Trace, parts_among, read_trace
@@ -54,7 +54,7 @@ def audit(
     own = trace.log_likelihoods if log_likelihoods is None else log_likelihoods
     scores = None if own is None else read_reported(own, len(snapshots))
     dtype = None if dtype is None else declared_type(dtype)
-    run: Run
+    run: RecordedRun
     if _has_distributions(snapshots[0], model):
         from emverify.auditing.points.run import PointRun
         from emverify.auditing.points.snapshots import read_parts

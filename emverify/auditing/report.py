@@ -40,7 +40,7 @@ class Reported:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class StepVerdict:
     """The step from snapshot `step` to the next: right, wrong, or unchecked after a broken one.
 
     `error` is the largest relative error of an entry, and `tolerance` what rounding excuses.
@@ -68,7 +68,7 @@ class Audit:
     `reported` judges the run's own log-likelihoods, and is empty if it gave none.
     """
 
-    steps: tuple[Verdict, ...]
+    steps: tuple[StepVerdict, ...]
     log_likelihoods: tuple[arb | None, ...]
     reported: tuple[Reported, ...]
     dtype: str
@@ -107,7 +107,7 @@ class Audit:
             "notes": list(self.notes),
         }
 
-    def _step_dict(self, step: Verdict) -> dict[str, Any]:
+    def _step_dict(self, step: StepVerdict) -> dict[str, Any]:
         gain = step.gain
         return vars(step) | {
             "ok": step.ok,
@@ -154,7 +154,7 @@ class Audit:
             )
 
 
-def _fault(step: Verdict) -> Iterator[str]:
+def _fault(step: StepVerdict) -> Iterator[str]:
     yield f"The first {step.status} step is from snapshot {step.step} to {step.step + 1}."
     if step.diagnosis:
         yield f"Cause: {step.diagnosis}."

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from flint import arb
 
-from emverify.auditing.report import Audit, Reported, Verdict
+from emverify.auditing.report import Audit, Reported, StepVerdict
 from emverify.auditing.reported import Scores, Truth, judge_reported
 from emverify.formal.certified.results import Gain
 from emverify.formal.certified.trajectory import difference
@@ -19,7 +19,7 @@ from emverify.formal.numbers.balls import working_precision
 PRECISION = 128  # bits. Each E-step starts afresh from exact floats, so radii do not build up.
 
 
-class Run(Protocol):
+class RecordedRun(Protocol):
     """Snapshots, their data, and what was declared about them."""
 
     dtype: str
@@ -28,7 +28,7 @@ class Run(Protocol):
     def __len__(self) -> int:
         """The number of snapshots."""
 
-    def judge(self, advance: Advance) -> Iterator[tuple[Verdict, arb | None]]:
+    def judge(self, advance: Advance) -> Iterator[tuple[StepVerdict, arb | None]]:
         """For each snapshot, the verdict on the step from it, and its ln p(c) if it is a model."""
 
     def truth(self, k: int, score: float, dtype: str) -> Truth:
@@ -37,14 +37,14 @@ class Run(Protocol):
     def sizes(self) -> Mapping[str, float]:
         """What a run may have averaged its likelihood over, and how many there are of each."""
 
-    def dip(self, verdict: Verdict, gain: float) -> str:
+    def dip(self, verdict: StepVerdict, gain: float) -> str:
         """Why the likelihood falls in this step: a key of `report.DIPS`."""
 
     def notes(self) -> Iterator[str]:
         """What may explain a wrong first step."""
 
 
-def audited(run: Run, own: Scores | None, notes: Sequence[str], *, progress: bool) -> Audit:
+def audited(run: RecordedRun, own: Scores | None, notes: Sequence[str], *, progress: bool) -> Audit:
     """The verdicts on a run's steps, and on its `own` log-likelihoods."""
     reported: tuple[Reported, ...] = ()
     with np.errstate(all="ignore"):
@@ -62,8 +62,11 @@ def audited(run: Run, own: Scores | None, notes: Sequence[str], *, progress: boo
 
 
 def _with_gain(
-    run: Run, verdict: Verdict, scores: Sequence[arb | None], reported: Sequence[Reported]
-) -> Verdict:
+    run: RecordedRun,
+    verdict: StepVerdict,
+    scores: Sequence[arb | None],
+    reported: Sequence[Reported],
+) -> StepVerdict:
     """The verdict with its certified gain, and the cause of a dip that the user can see."""
     before, after = scores[verdict.step : verdict.step + 2]
     if before is None or after is None or float(before) == -math.inf:

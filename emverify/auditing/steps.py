@@ -9,7 +9,7 @@ from typing import Generic, Self
 import numpy as np
 
 from emverify.auditing.floats import is_single
-from emverify.auditing.report import Entry, Verdict
+from emverify.auditing.report import Entry, StepVerdict
 from emverify.checker.conventions import Conventions
 from emverify.checker.diagnosis.composing import explain
 from emverify.checker.diagnosis.evidence import Evidence, messages
@@ -25,7 +25,7 @@ CAP = 2e-3  # a step with a larger relative error is wrong, whatever rounding ma
 
 
 @dataclass(frozen=True)
-class Step(ABC, Generic[C]):
+class RecordedStep(ABC, Generic[C]):
     """The run's next snapshot `got`, as a flat answer, beside the exact step from `case`."""
 
     case: C
@@ -88,13 +88,13 @@ class Step(ABC, Generic[C]):
             return np.flatnonzero(self.errors > CAP)
         return np.concatenate(list(self.trial.verdict.flaws.values()))
 
-    def verdict(self, k: int, diagnosis: str | None = None) -> Verdict:
+    def verdict(self, k: int, diagnosis: str | None = None) -> StepVerdict:
         """As the step from snapshot k."""
         error, limit = self.trial.verdict.error, self.trial.verdict.tolerance
         limit = min(limit, self.expected.cap)
         if self.is_right:
-            return Verdict(k, "right", error, limit)
-        return Verdict(k, "wrong", error, limit, self._worst(), diagnosis)
+            return StepVerdict(k, "right", error, limit)
+        return StepVerdict(k, "wrong", error, limit, self._worst(), diagnosis)
 
     def _worst(self) -> tuple[Entry, ...]:
         """The wrong entries that are furthest off, NaN first."""

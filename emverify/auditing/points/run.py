@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from emverify.auditing.points.snapshots import PointSnapshots, defect_of
 from emverify.auditing.points.step import PointStep
-from emverify.auditing.report import NOT_COPIED, Verdict
+from emverify.auditing.report import NOT_COPIED, StepVerdict
 from emverify.auditing.reported import Truth, rounding_of
 from emverify.checker.conventions import Conventions, require
 from emverify.checker.families.distributions.case import PROBABILITIES, PointCase, diagonals
@@ -29,7 +29,7 @@ REGULARISERS = "prior", "reg_covar", "min_covar"
 
 
 class PointRun:
-    """A `Run`. Its work is shared out by snapshots."""
+    """A `RecordedRun`. Its work is shared out by snapshots."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class PointRun:
         got = case.flat(self.parts[min(k + 1, len(self) - 1)])
         return PointStep(case, self.conventions, got, self.tolerance)
 
-    def judge(self, advance: Advance) -> Iterator[tuple[Verdict, arb | None]]:
+    def judge(self, advance: Advance) -> Iterator[tuple[StepVerdict, arb | None]]:
         first = self._case(0)
         is_large = len(self) * len(first.points) * first.parts[first.location].size > WORTH_WORKERS
         jobs = workers(self.n_jobs) if is_large or self.n_jobs is not None else 1
@@ -82,7 +82,7 @@ class PointRun:
             advance(len(self.corpus))
             yield verdict, score
 
-    def _explained(self, verdict: Verdict, *, thorough: bool) -> Verdict:
+    def _explained(self, verdict: StepVerdict, *, thorough: bool) -> StepVerdict:
         step = replace(self._step(verdict.step), certified=False)
         for at in np.flatnonzero(~np.isfinite(step.rounding.em.log_likelihoods))[:1].tolist():
             cause = f"{self.corpus.name(at)} has probability 0"
@@ -113,7 +113,7 @@ class PointRun:
     def sizes(self) -> dict[str, float]:
         return {"points": sum(map(len, self.sequences)), "sequences": len(self.sequences)}
 
-    def dip(self, verdict: Verdict, gain: float) -> str:
+    def dip(self, verdict: StepVerdict, gain: float) -> str:
         """After a right step, the declaration that loses the most by itself, if the step does."""
         k, precision = verdict.step, self.conventions.precision
         noise = self._terms * (
@@ -155,15 +155,15 @@ class PointRun:
                 yield "The covariances are diagonal or all alike: if so by design, declare it."
 
 
-def _judged(k: int, step: PointStep, has_next: bool) -> tuple[Verdict, arb | None]:
+def _judged(k: int, step: PointStep, has_next: bool) -> tuple[StepVerdict, arb | None]:
     """The verdict on a step, as yet without a cause, and the ln p(c) of the snapshot before it."""
-    verdict = Verdict(k, "unchecked")
+    verdict = StepVerdict(k, "unchecked")
     if defect_of(step.case.parts):
         return verdict, None
     with np.errstate(all="ignore"):
         try:
             if has_next and not step.rounding.is_possible:
-                verdict = Verdict(k, "wrong")
+                verdict = StepVerdict(k, "wrong")
             elif has_next:
                 step = step.forgiving(keep_zeros=True) if step.case.is_hmm else step
                 verdict = step.verdict(k)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from emverify.auditing.steps import Step
+from emverify.auditing.steps import RecordedStep
 from emverify.checker.families.distributions import contracts, signs, variants
 from emverify.checker.families.distributions.case import PointCase, Tables, diagonals, expanded
 from emverify.checker.families.distributions.emissions import condition, correlations
@@ -27,7 +27,7 @@ class _OneStep(PointEM):
 
 
 @dataclass(frozen=True)
-class PointStep(Step[PointCase]):
+class PointStep(RecordedStep[PointCase]):
     """Unless it is `certified`, the step is the textbook's in float64, which will do for causes."""
 
     certified: bool = True

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from emverify.auditing.report import NOT_COPIED, Verdict
+from emverify.auditing.report import NOT_COPIED, StepVerdict
 from emverify.auditing.reported import Truth, rounding_of
 from emverify.auditing.run import PRECISION
 from emverify.auditing.steps import CAP
@@ -28,7 +28,7 @@ from emverify.formal.numbers.balls import working_precision
 
 
 class TableRun:
-    """A `Run`. Its E-steps are shared out by sentences."""
+    """A `RecordedRun`. Its E-steps are shared out by sentences."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class TableRun:
         """How far from 1 the row sums of each snapshot are."""
         return [float(np.max(abs(self.snapshots.sums(values) - 1))) for values in self.values]
 
-    def judge(self, advance: Advance) -> Iterator[tuple[Verdict, arb | None]]:
+    def judge(self, advance: Advance) -> Iterator[tuple[StepVerdict, arb | None]]:
         last, is_first = len(self) - 1, True
         least = -self.precision.rounding(0)  # what is left of a 0 that is computed by subtraction
         tasks = {
@@ -67,7 +67,7 @@ class TableRun:
         }
         expectations = self.shards.expectations(list(tasks.values()), advance)
         for k in range(last + 1):
-            verdict = Verdict(k, "unchecked")
+            verdict = StepVerdict(k, "unchecked")
             if k not in tasks:
                 advance(len(self.corpus))
                 yield verdict, None
@@ -79,11 +79,11 @@ class TableRun:
             is_model = self.off_one[k] <= max(CAP, self.tolerance or 0)
             yield verdict, found.log_likelihood if is_model else None
 
-    def _verdict(self, k: int, found: CertifiedSums, *, thorough: bool) -> Verdict:
+    def _verdict(self, k: int, found: CertifiedSums, *, thorough: bool) -> StepVerdict:
         values, got = np.maximum(self.values[k], 0), self.values[k + 1]
         if found.impossible is not None:
             cause = self.shards.error(values, found.impossible)
-            return Verdict(k, "wrong", diagnosis=f"snapshot {k} has no EM step, for {cause}")
+            return StepVerdict(k, "wrong", diagnosis=f"snapshot {k} has no EM step, for {cause}")
         if min(ball.rel_accuracy_bits() for ball in found.counts) < 60:
             raise ValueError(f"the counts of snapshot {k} cannot be enclosed: a cycle is critical")
         (depth, deepest), model = found.deepest, self.snapshots.model.with_values(values)
@@ -127,7 +127,7 @@ class TableRun:
         weights = self.corpus.float_weights
         return {"sentences": float(weights.sum()), "words": float(weights @ self.em.case.lengths)}
 
-    def dip(self, verdict: Verdict, gain: float) -> str:
+    def dip(self, verdict: StepVerdict, gain: float) -> str:
         k = verdict.step
         noise = self._storage(k) + self._storage(k + 1)
         if gain >= -noise:

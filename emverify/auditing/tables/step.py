@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from emverify.auditing.steps import Step
+from emverify.auditing.steps import RecordedStep
 from emverify.auditing.tables.snapshots import Snapshots
 from emverify.checker.case import Case
 from emverify.checker.family import load_family
@@ -16,7 +16,7 @@ from emverify.formal.models import HMM, PCFG, Event
 
 
 @dataclass(frozen=True)
-class TableStep(Step[Case]):
+class TableStep(RecordedStep[Case]):
     snapshots: Snapshots
 
     @cached_property

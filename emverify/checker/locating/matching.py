@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from emverify.checker.locating.recording import Snapshot
-from emverify.checker.locating.tables import Table, is_varied
+from emverify.checker.locating.tables import WatchedTable, is_varied
 from emverify.checker.precision import Floats, Indices, Mask
 
 UNITS = None, 1.0, math.log(2), -1.0, math.log(10)  # of a logarithm; None is for plain numbers
@@ -24,7 +24,7 @@ COVERED = 0.6  # the share of a table's entries that code must have
 class Match:
     """A snapshot in a table's layout. The arrays have one line for each of the table's rows."""
 
-    table: Table
+    table: WatchedTable
     snapshot: Snapshot
     values: Floats
     times: Indices
@@ -151,7 +151,7 @@ class Match:
         return not self.wrong.any(), self.telling, -unlike, right, int(alike.sum()), -self.misfit
 
 
-def best_match(snapshot: Snapshot, table: Table, tolerance: float) -> Match | None:
+def best_match(snapshot: Snapshot, table: WatchedTable, tolerance: float) -> Match | None:
     """None if the snapshot has not the table's shape."""
     held = snapshot.values[snapshot.times >= 0]
     finite = held[np.isfinite(held)]
@@ -171,7 +171,7 @@ def best_match(snapshot: Snapshot, table: Table, tolerance: float) -> Match | No
     return best
 
 
-def _layouts(snapshot: Snapshot, table: Table) -> Iterator[tuple[Floats, Indices, int]]:
+def _layouts(snapshot: Snapshot, table: WatchedTable) -> Iterator[tuple[Floats, Indices, int]]:
     """Axes of one entry do not count. One more axis may be for the sentence, or a field's name."""
     shape, labels = table.logs.shape, snapshot.labels
     ours = [axis for axis, size in enumerate(shape) if size > 1]
@@ -197,7 +197,7 @@ def _layouts(snapshot: Snapshot, table: Table) -> Iterator[tuple[Floats, Indices
                 yield part[at].reshape(shape), np.where(absent, -1, when[at]).reshape(shape), misfit
 
 
-def _ways(labels: tuple[Any, ...], table: Table, axis: int) -> Iterator[tuple[Indices, int]]:
+def _ways(labels: tuple[Any, ...], table: WatchedTable, axis: int) -> Iterator[tuple[Indices, int]]:
     """Where the code may keep each entry of one axis, or −1, and how unusual that would be."""
     size, held = table.logs.shape[axis], len(labels)
     names, plain = table.labels.get(table.axes[axis], ()), np.arange(size)

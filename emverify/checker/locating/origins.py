@@ -9,7 +9,7 @@ import numpy as np
 from emverify.checker import notation
 from emverify.checker.locating.matching import UNITS
 from emverify.checker.locating.recording import Recording
-from emverify.checker.locating.tables import Table
+from emverify.checker.locating.tables import WatchedTable
 from emverify.checker.precision import Floats, Indices
 
 NEIGHBOURS = 40  # how many writes of one line may lie between two entries of a row
@@ -19,7 +19,11 @@ class Origins:
     """Times are places in `recording.writes`. Numbers within `tolerance` are the same number."""
 
     def __init__(
-        self, recording: Recording, tables: Sequence[Table], blameless: Indices, tolerance: float
+        self,
+        recording: Recording,
+        tables: Sequence[WatchedTable],
+        blameless: Indices,
+        tolerance: float,
     ) -> None:
         self.writes, self.tables, self.tolerance = recording.writes, tables, tolerance
         self.values = np.array([write.value for write in self.writes])

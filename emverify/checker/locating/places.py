@@ -8,7 +8,7 @@ from typing import Any
 from emverify.checker.diagnosis.causes import Cause
 from emverify.checker.diagnosis.evidence import NO_ANSWER
 from emverify.checker.family import SMALL, Trial
-from emverify.checker.locating.reading import Reading, file_and_line, location_at, right_tables
+from emverify.checker.locating.reading import WatchedCall, file_and_line, location_at, right_tables
 from emverify.checker.locating.recording import Recording
 from emverify.checker.locating.watching import watch
 from emverify.checker.report import Location
@@ -53,10 +53,10 @@ def _locate(search: Search, cause: Cause) -> Location | None:
         watched = search.attempt(case, trial.expected.regime)
         verdict = watched and watched.got is not None and watched.symptom and cause.lens(watched)
         if watched and verdict and (recording := _recorded(search, watched.case)):
-            reading = Reading(function, watched, verdict, recording, cause.others)
+            reading = WatchedCall(function, watched, verdict, recording, cause.others)
             is_probe = any(case is probe for probe in probes)
             if reading.is_after_effect(is_probe=is_probe):
-                reading = Reading(function, watched, verdict, recording, ())
+                reading = WatchedCall(function, watched, verdict, recording, ())
             return reading.location(is_probe=is_probe)
     return None
 

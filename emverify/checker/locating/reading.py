@@ -16,13 +16,13 @@ from emverify.checker.locating.matching import Match
 from emverify.checker.locating.origins import Origins
 from emverify.checker.locating.recording import Recording, Site, Write
 from emverify.checker.locating.suspects import NAME, SHAPE, Inspection, Suspect
-from emverify.checker.locating.tables import Table
+from emverify.checker.locating.tables import WatchedTable
 from emverify.checker.locating.watching import RETURNED
 from emverify.checker.report import Location
 from emverify.checker.textbook import Variants
 
 
-def right_tables(function: Function[Any], case: Any, variants: Variants = ()) -> list[Table]:
+def right_tables(function: Function[Any], case: Any, variants: Variants = ()) -> list[WatchedTable]:
     if getattr(case, "steps", 1) > 1:  # a later step's tables are not those of the first
         return []
     textbook, verb = function.textbook(case, variants), function.signature.verb
@@ -32,7 +32,7 @@ def right_tables(function: Function[Any], case: Any, variants: Variants = ()) ->
         return []
 
 
-class Reading:
+class WatchedCall:
     """What the recording of one failing call shows."""
 
     def __init__(

@@ -10,7 +10,7 @@ import numpy as np
 from emverify.checker.locating.matching import SLICED, Match, best_match
 from emverify.checker.locating.origins import Origins
 from emverify.checker.locating.recording import Recording, Snapshot
-from emverify.checker.locating.tables import Table
+from emverify.checker.locating.tables import WatchedTable
 from emverify.checker.precision import Indices, Mask
 
 SHAPE, NAME, NUMBERS = 1, 2, 3  # the kinds of evidence that a variable is meant to be a table
@@ -40,8 +40,8 @@ class Inspection:
     def __init__(
         self,
         recording: Recording,
-        tables: Sequence[Table],
-        excused: Sequence[Table],
+        tables: Sequence[WatchedTable],
+        excused: Sequence[WatchedTable],
         sound: Collection[str],
         tolerance: float,
     ) -> None:
@@ -95,7 +95,7 @@ class Inspection:
         """Whether something that is computed from it is right."""
         return self._leads_to(name, {*self.sound, *self.proportional})
 
-    def sources(self, name: str) -> list[Table]:
+    def sources(self, name: str) -> list[WatchedTable]:
         return [t for t in self.tables if name in (*t.feeds, *t.informs) and not t.is_given]
 
     def is_grounded(self, name: str) -> bool:

@@ -14,7 +14,7 @@ PRIMES = [n for n in range(11, 140) if all(n % k for k in range(2, n))]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class WatchedTable:
     """One form of a right table. Tables of one `name` and `owner` are forms of the same thing.
 
     A row is an entry of the first `rows` axes, and code may give each row a factor of its own.
@@ -60,7 +60,7 @@ class Watchlist:
     """What to look for in a family's code, and on which input."""
 
     probes: Callable[[Dice], Iterable[Any]] = lambda _: ()  # small, with sizes that all differ
-    tables: Callable[[Any, str], Iterable[Table]] = lambda _textbook, _verb: ()
+    tables: Callable[[Any, str], Iterable[WatchedTable]] = lambda _textbook, _verb: ()
     blurred: Callable[[Any, Dice], Any] = lambda case, _: case  # with no two numbers alike
 
 

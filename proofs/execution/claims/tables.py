@@ -133,7 +133,7 @@ class FreeTables:
         new = em.m_step(self.system, events, self.values, counts, fixed)
         totals = {b: sum(counts[events.span(b)]) for b in events.rows if b not in fixed}
         open_rows = [b for b, total in totals.items() if total == 0]
-        large = [total.exact for b, total in totals.items() if b not in open_rows]
+        large = [lifted(total).exact for b, total in totals.items() if b not in open_rows]
 
         def judge(got: Objects) -> list[Demand]:
             asked = []

@@ -9,7 +9,7 @@ import pytest
 from emverify import check, numeric
 from emverify.checker.conventions import Conventions
 from emverify.checker.families.lm.model import LanguageModel
-from emverify.checker.families.lm.textbook import Evaluation, Scoring
+from emverify.checker.families.lm.textbook import Evaluation, TokenScoring
 from tests.emverify.checker.subjects import edited, functions
 
 MEAN = "np.concatenate(parts).mean()"
@@ -73,7 +73,7 @@ def test_the_model_reaches_a_file_and_is_written_out(tmp_path):
 
 def test_the_exact_value_agrees_with_the_numeric_layer():
     logits, ids = np.array([[0.0, 1, -2], [3, 0.5, 0], [1, 1, -40]]), [0, 2, 2, 1, 0, 1]
-    exact = Scoring(Evaluation(logits, 4, (tuple(ids),)), Conventions()).exact
+    exact = TokenScoring(Evaluation(logits, 4, (tuple(ids),)), Conventions()).exact
     assert math.isclose(exact, numeric.perplexity_of(logits=logits[ids[:-1]], targets=ids[1:]))
 
 

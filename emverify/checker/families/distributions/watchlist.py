@@ -11,7 +11,7 @@ from emverify.checker.families.distributions.case import PointCase
 from emverify.checker.families.distributions.emissions import Gaussians
 from emverify.checker.families.distributions.textbook import PointEM
 from emverify.checker.families.hmm.watchlist import COUNTS, EMISSIONS, GAMMA, chain_tables
-from emverify.checker.locating.tables import Table, Watchlist
+from emverify.checker.locating.tables import WatchedTable, Watchlist
 from emverify.checker.search.dice import Dice
 
 DISTANCES, DENSITIES = "the squared distances", "the densities"
@@ -32,9 +32,9 @@ def _axes(case: PointCase) -> tuple[str, ...]:
     ]
 
 
-def _mixture_tables(em: PointEM, verb: str) -> Iterator[Table]:
+def _mixture_tables(em: PointEM, verb: str) -> Iterator[WatchedTable]:
     """A step may leave out any factor that a point's densities share. A likelihood may not."""
-    over_points = partial(Table, axes=_axes(em.case), rows=1, positions=1, scales=None)
+    over_points = partial(WatchedTable, axes=_axes(em.case), rows=1, positions=1, scales=None)
     if verb == "log_likelihood":
         over_points = partial(over_points, scales=(0,), is_absolute=True)
     yield over_points(
@@ -57,11 +57,11 @@ def _mixture_tables(em: PointEM, verb: str) -> Iterator[Table]:
         )
 
 
-def _tables(em: PointEM, verb: str) -> Iterator[Table]:
+def _tables(em: PointEM, verb: str) -> Iterator[WatchedTable]:
     own = em.distributions
     for logs in (-own.distances, -own.distances / 2) if isinstance(own, Gaussians) else ():
         feeds = (DENSITIES if "weights" in em.case.parts else EMISSIONS,)
-        yield Table(
+        yield WatchedTable(
             DISTANCES, logs, _axes(em.case), feeds, called="dist|maha|quad|expon", positions=1
         )
     if "weights" in em.case.parts:
@@ -76,7 +76,7 @@ def _tables(em: PointEM, verb: str) -> Iterator[Table]:
             )
     if verb in ("em_step", "train"):
         for part, axes in {"start": ("state",), "trans": ("state", "next state")}.items():
-            yield Table(COUNTS[part], np.log(em.tallies[part]), axes, (part,))
+            yield WatchedTable(COUNTS[part], np.log(em.tallies[part]), axes, (part,))
 
 
 def watchlist(parts: Sequence[str]) -> Watchlist:

@@ -9,7 +9,7 @@ from emverify.checker.case import Case
 from emverify.checker.families.hmm.tables import Tables
 from emverify.checker.families.hmm.textbook import BaumWelch, ForwardBackward, log_sum
 from emverify.checker.families.models import blurred
-from emverify.checker.locating.tables import Table, Watchlist, unlike
+from emverify.checker.locating.tables import WatchedTable, Watchlist, unlike
 from emverify.checker.search.dice import Dice
 
 EMISSIONS, FORWARD, BACKWARD = "the words' emissions", "the forward weights", "the backward weights"
@@ -32,9 +32,9 @@ def _probes(dice: Dice) -> Iterator[Case]:
         yield Tables(*(unlike(dice, *shape) for shape in shapes)).case(text[:count])
 
 
-def chain_tables(one: ForwardBackward, owner: int, verb: str) -> Iterator[Table]:
+def chain_tables(one: ForwardBackward, owner: int, verb: str) -> Iterator[WatchedTable]:
     """One sentence's tables, whatever the states emit."""
-    along = partial(Table, axes=("position", "state"), owner=owner, rows=1, positions=1)
+    along = partial(WatchedTable, axes=("position", "state"), owner=owner, rows=1, positions=1)
     yield along(
         EMISSIONS,
         one.emissions,
@@ -87,7 +87,7 @@ def chain_tables(one: ForwardBackward, owner: int, verb: str) -> Iterator[Table]
         )
 
 
-def _decoding(one: ForwardBackward, along: "partial[Table]") -> Iterator[Table]:
+def _decoding(one: ForwardBackward, along: partial[WatchedTable]) -> Iterator[WatchedTable]:
     for logs in (one.delta, one.delta - one.emissions):
         yield along(
             DELTA,
@@ -111,16 +111,16 @@ def _decoding(one: ForwardBackward, along: "partial[Table]") -> Iterator[Table]:
     )
 
 
-def _tables(em: BaumWelch, verb: str) -> Iterator[Table]:
+def _tables(em: BaumWelch, verb: str) -> Iterator[WatchedTable]:
     for part, axes in AXES.items():
-        yield Table(f"`{part}`", getattr(em, part), axes, (FORWARD, DELTA), is_given=True)
+        yield WatchedTable(f"`{part}`", getattr(em, part), axes, (FORWARD, DELTA), is_given=True)
     for owner, one in enumerate(em.chains()):
         yield from chain_tables(one, owner, verb)
     for counts in (em.counts, em.smoothed) if verb in ("em_step", "train") else ():
         for (part, name), logs in zip(
             COUNTS.items(), em.model.split(np.log(counts))[:3], strict=False
         ):
-            yield Table(name, logs, AXES[part], (part,))
+            yield WatchedTable(name, logs, AXES[part], (part,))
 
 
 WATCHLIST = Watchlist(_probes, _tables, blurred)

@@ -11,7 +11,7 @@ from emverify.checker import notation
 from emverify.checker.domain import Domain, Facts
 from emverify.checker.families import perplexity
 from emverify.checker.families.lm.model import WrittenModel
-from emverify.checker.families.lm.textbook import Evaluation, Ids, Scoring
+from emverify.checker.families.lm.textbook import Evaluation, Ids, TokenScoring
 from emverify.checker.families.lm.variants import VARIANTS
 from emverify.checker.family import Family, Verb, whenever
 from emverify.checker.judge import Numbers, Tolerance
@@ -23,7 +23,7 @@ NARROWEST = 4  # context, so that a stride of a quarter of it is not 0
 SHOWN = 12
 
 
-def _expect(scoring: Scoring) -> Numbers:
+def _expect(scoring: TokenScoring) -> Numbers:
     value, precision = float(scoring.exact), scoring.declared.precision
     entropy, largest = math.log(value), abs(scoring.case.logits).max()
     summed = precision.epsilon * scoring.count * entropy / 4
@@ -140,7 +140,7 @@ def _argument(case: Evaluation, name: str) -> object:
     return WrittenModel(case.logits, case.context) if name == "model" else list(map(list, case))
 
 
-def _working(scoring: Scoring) -> str:
+def _working(scoring: TokenScoring) -> str:
     pairs = [pair for ids in scoring.case for pair in pairwise(ids)]
     rows = [[b, a, f"{scoring.probabilities[a, b]:.6g}"] for a, b in pairs[:SHOWN]]
     total = f"{scoring.count} tokens, with a cross-entropy of {scoring.entropy!r} nats each"
@@ -149,7 +149,7 @@ def _working(scoring: Scoring) -> str:
 
 FAMILY = Family[Evaluation](
     verbs={"perplexity": Verb(expect=_expect, stage="value")},
-    textbook=Scoring,  # type: ignore[arg-type]
+    textbook=TokenScoring,  # type: ignore[arg-type]
     kinds=lambda _: KINDS,
     argument=_argument,
     facts=_facts,

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from emverify.checker.families.lm.textbook import Evaluation, Scoring, softmax
+from emverify.checker.families.lm.textbook import Evaluation, TokenScoring, softmax
 from emverify.checker.precision import Indices, Mask
 from emverify.checker.textbook import Change, Variant, vary
 
@@ -29,7 +29,7 @@ def _masked(keep: Callable[[Indices, Indices], Mask]) -> Change:
 
 
 def _padded(
-    size: int, token: int, way: str, scoring: Scoring, ids: Sequence[Indices]
+    size: int, token: int, way: str, scoring: TokenScoring, ids: Sequence[Indices]
 ) -> list[Indices]:
     """In batches of so many sequences. With the way "one", a mask hides all but the first pad."""
     rows = []
@@ -130,7 +130,7 @@ def _last(extra: int, ids: Indices, context: int) -> list[Indices]:
     return [ids[-context - extra :]]
 
 
-def _first_heavier(scoring: Scoring, _: float) -> float:
+def _first_heavier(scoring: TokenScoring, _: float) -> float:
     case: Evaluation = scoring.case
     weights = np.array([len(losses) for losses in scoring.losses])
     firsts = np.cumsum([0, *(len(ids) - 1 for ids in case)])

@@ -10,7 +10,7 @@ from emverify.checker.case import Case
 from emverify.checker.families.models import blurred
 from emverify.checker.families.pcfg.grammar import Grammar
 from emverify.checker.families.pcfg.textbook import GrammarEM, InsideOutside
-from emverify.checker.locating.tables import Table, Watchlist, unlike
+from emverify.checker.locating.tables import WatchedTable, Watchlist, unlike
 from emverify.checker.precision import Floats
 from emverify.checker.search.dice import Dice
 
@@ -40,10 +40,16 @@ def _layouts(chart: Floats) -> Iterator[tuple[Floats, tuple[str, ...]]]:
         yield logs, (*axes, "symbol")
 
 
-def _charts(one: InsideOutside, owner: int, verb: str) -> Iterator[Table]:
+def _charts(one: InsideOutside, owner: int, verb: str) -> Iterator[WatchedTable]:
     labels = {"symbol": list(one.em.symbols)}
     chart = partial(
-        Table, owner=owner, rows=2, scales=None, positions=2, labels=labels, is_essential=True
+        WatchedTable,
+        owner=owner,
+        rows=2,
+        scales=None,
+        positions=2,
+        labels=labels,
+        is_essential=True,
     )
     for logs, axes in _layouts(one.inside):
         answers = "log_likelihood", OUTSIDE, LEXICAL
@@ -53,7 +59,7 @@ def _charts(one: InsideOutside, owner: int, verb: str) -> Iterator[Table]:
             yield chart(OUTSIDE, logs, axes, (BINARY,), (LEXICAL,), "^out|_out")
 
 
-def _counts(em: GrammarEM, counts: Floats) -> Iterator[Table]:
+def _counts(em: GrammarEM, counts: Floats) -> Iterator[WatchedTable]:
     symbols = list(em.symbols)
     words = sorted({right[0] for _, right in em.places if len(right) == 1})
     kinds = {
@@ -63,10 +69,10 @@ def _counts(em: GrammarEM, counts: Floats) -> Iterator[Table]:
     for name, labels in kinds.items():
         places = [em.places.get((a, tuple(right)), -1) for a, *right in product(*labels.values())]
         logs = np.log(np.append(counts, np.nan)[places]).reshape(*map(len, labels.values()))
-        yield Table(name, logs, tuple(labels), informs=("rules",), labels=labels)
+        yield WatchedTable(name, logs, tuple(labels), informs=("rules",), labels=labels)
 
 
-def _tables(em: GrammarEM, verb: str) -> Iterator[Table]:
+def _tables(em: GrammarEM, verb: str) -> Iterator[WatchedTable]:
     if not em.is_normal_form:
         return
     for owner, one in enumerate(em.each()):
