@@ -131,9 +131,10 @@ class FreeTables:
                 counts[k] += pseudo[k]
         fixed = model.conditions(declared.fixed)
         new = em.m_step(self.system, events, self.values, counts, fixed)
-        totals = {b: sum(counts[events.span(b)]) for b in events.rows if b not in fixed}
+        trained = [b for b in events.rows if b not in fixed]
+        totals = {b: counts[events.span(b)].sum() for b in trained}
         open_rows = [b for b, total in totals.items() if total == 0]
-        large = [lifted(total).exact for b, total in totals.items() if b not in open_rows]
+        large = [total.exact for b, total in totals.items() if b not in open_rows]
 
         def judge(got: Objects) -> list[Demand]:
             asked = []
