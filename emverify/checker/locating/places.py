@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from emverify.checker.diagnosis.causes import Cause
@@ -53,11 +54,10 @@ def _locate(search: Search, cause: Cause) -> Location | None:
         watched = search.attempt(case, trial.expected.regime)
         verdict = watched and watched.got is not None and watched.symptom and cause.lens(watched)
         if watched and verdict and (recording := _recorded(search, watched.case)):
-            reading = WatchedCall(function, watched, verdict, recording, cause.others)
             is_probe = any(case is probe for probe in probes)
-            if reading.is_after_effect(is_probe=is_probe):
-                reading = WatchedCall(function, watched, verdict, recording, ())
-            return reading.location(is_probe=is_probe)
+            read = partial(WatchedCall, function, watched, verdict, recording, is_probe=is_probe)
+            call = read(cause.others)
+            return (read(()) if call.is_after_effect() else call).location()
     return None
 
 

@@ -42,16 +42,16 @@ class WatchedCall:
         verdict: Verdict,
         recording: Recording,
         others: Variants,
+        *,
+        is_probe: bool,
     ) -> None:
         self.function, self.trial, self.recording = function, trial, recording
+        self.is_probe = is_probe
         self.wrong = np.concatenate(list(verdict.flaws.values()))
         self.parts = trial.expected.layout.tables
-        flawed, fixed = (
-            np.concatenate(list(trial.verdict.flaws.values())),
-            function.conventions.fixed,
-        )
+        flawed = np.concatenate(list(trial.verdict.flaws.values()))
         self.sound = {name for name, at in self.parts.items() if not np.isin(at, flawed).any()}
-        self.sound -= {part for part in fixed if isinstance(part, str)}
+        self.sound -= {part for part in function.conventions.fixed if isinstance(part, str)}
         tables = right_tables(function, trial.case)
         excused = right_tables(function, trial.case, others) if others else []
         epsilon = function.conventions.precision.epsilon
@@ -59,15 +59,14 @@ class WatchedCall:
         self.inspection = Inspection(recording, tables, excused, self.sound, tolerance)
         same = min(1024 * epsilon, 2e-6)
         self.origins = Origins(recording, [*tables, *excused], self.inspection.blameless, same)
+        self.suspect = self.inspection.first_wrong(self.origins, SHAPE if is_probe else NAME)
 
-    def is_after_effect(self, *, is_probe: bool) -> bool:
+    def is_after_effect(self) -> bool:
         """Whether all that is left is a factor in a table that another fault has made wrong."""
-        suspect = self.inspection.first_wrong(self.origins, SHAPE if is_probe else NAME)
-        return suspect is not None and suspect.match.table in self.inspection.excused
+        return self.suspect is not None and self.suspect.match.table in self.inspection.excused
 
-    def location(self, *, is_probe: bool) -> Location | None:
-        suspect = self.inspection.first_wrong(self.origins, SHAPE if is_probe else NAME)
-        found = self._of_table(suspect) if suspect else self._of_answer(is_probe)
+    def location(self) -> Location | None:
+        found = self._of_table(self.suspect) if self.suspect else self._of_answer()
         if found is None:
             return None
         write, variable, words = found
@@ -110,7 +109,7 @@ class WatchedCall:
             ]
         return computed, computed.variable if name == RETURNED else name, words
 
-    def _of_answer(self, is_probe: bool) -> tuple[Write, str, list[str]] | None:
+    def _of_answer(self) -> tuple[Write, str, list[str]] | None:
         """Where the answer is computed from right tables, or becomes NaN."""
         got, expected = self.trial.got, self.trial.expected
         if got is None or not self.wrong.size:
@@ -126,7 +125,7 @@ class WatchedCall:
             return None
         if time is None or (site := (write := self.recording.writes[time]).site) is None:
             return None
-        if is_probe and write.caller and self._also_gives_right(site):
+        if self.is_probe and write.caller and self._also_gives_right(site):
             site = write.caller
             write = write._replace(site=site, variable=RETURNED)
         words = [f"The answer first goes wrong at {file_and_line(site)}:", f"  {site.source}"]
