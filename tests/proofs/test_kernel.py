@@ -59,8 +59,9 @@ def test_no_other_module_reaches_into_the_kernel():
     assert len(sources) > 20
     for path in sources:
         nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        uses = (node for node in nodes if isinstance(node, ast.Attribute | ast.alias))
-        names = {getattr(node, "attr", None) or node.name for node in uses}
+        if path.parts[-2:] == ("standins", "libraries.py"):  # a stand-in refuses to be changed
+            nodes = (node for node in nodes if getattr(node, "name", None) != "__setattr__")
+        names = {getattr(node, "attr", None) or getattr(node, "name", None) for node in nodes}
         assert not names & {"_fact", "_interned", "__new__", "__setattr__"}, path
 
 
