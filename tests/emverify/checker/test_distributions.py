@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 from emverify import check
+from emverify.checker.conventions import Conventions
+from emverify.checker.families.distributions import variants
+from emverify.checker.families.distributions.case import PointCase
+from emverify.checker.families.distributions.textbook import PointEM
 from emverify.checker.signatures import DISTRIBUTED
+from emverify.checker.textbook import Variant
 
 SOURCE = Path(__file__).with_name("points_right.py").read_text()
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -218,6 +223,20 @@ def test_scikit_learn_passes_ordinary_input_and_cancels_in_diag():
 def test_a_bad_convention_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         check(**{STEP: function(STEP)}, **options)
+
+
+def test_the_variant_for_q_combines_with_one_that_reads_the_mixed_density():
+    parts = {
+        "weights": np.array([0.25, 0.75]),
+        "means": np.array([[0.0], [2.0]]),
+        "covs": np.ones((2, 1, 1)),
+    }
+    case = PointCase(parts, (np.array([[0.5], [1.0], [3.0]]),), "full")
+    catalogue = variants.catalogue(list(parts))
+    (expectation,) = (v for v in catalogue if v.message.startswith("this is Q"))
+    through_mixed = Variant("", {"memberships": lambda em, _: np.exp(em.joint - em.mixed[:, None])})
+    alone = PointEM(case, Conventions(), (expectation,)).score
+    assert PointEM(case, Conventions(), (expectation, through_mixed)).score == alone
 
 
 def test_a_fault_that_no_variants_explain_is_still_reported():
